@@ -1,0 +1,4 @@
+NAMES: tuple[str, ...]
+AVAILABLE: tuple[str, ...]
+IN_USE: str
+LEVEL: int

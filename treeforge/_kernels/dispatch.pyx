@@ -1,0 +1,13 @@
+"""The one place where the instruction set is chosen, at import."""
+
+import os
+
+cdef extern from "simd/cpu.h":
+    int tf_widest_level()
+
+NAMES = ("off", "avx2", "avx512")
+AVAILABLE = NAMES[:tf_widest_level() + 1]
+IN_USE = os.environ.get("TREEFORGE_SIMD") or AVAILABLE[tf_widest_level()]
+if IN_USE not in AVAILABLE:
+    raise ValueError(f"TREEFORGE_SIMD is {IN_USE!r}, but this processor offers only {', '.join(AVAILABLE)}.")
+LEVEL = NAMES.index(IN_USE)

@@ -1,0 +1,1 @@
+"""A fitted model: its arrays, its predictor and its stored form."""

@@ -1,0 +1,29 @@
+"""Short tasks on plain threads. A joblib call costs some ten milliseconds, more than many predictions take."""
+
+import threading
+from collections.abc import Callable
+
+
+def run_tasks(task: Callable[[int], object], n_tasks: int, n_threads: int) -> None:
+    """Call `task(0)` to `task(n_tasks - 1)` on up to `n_threads` threads, of which the caller's is one.
+
+    An error or Ctrl-C ends the work once the running tasks return, so each should take well under a second.
+    """
+    pending = iter(range(n_tasks))
+    errors: list[BaseException] = []
+
+    def work() -> None:
+        try:
+            while not errors and (index := next(pending, None)) is not None:
+                task(index)
+        except BaseException as error:
+            errors.append(error)
+
+    helpers = [threading.Thread(target=work) for _ in range(min(n_threads, n_tasks) - 1)]
+    for helper in helpers:
+        helper.start()
+    work()
+    for helper in helpers:
+        helper.join()
+    if errors:
+        raise errors[0]
