@@ -1,28 +1,38 @@
 """Compiles the kernels. The package's description is in pyproject.toml."""
 
 import os
+from glob import glob
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
+KERNELS = "treeforge/_kernels"
+CHECKED = os.environ.get("TREEFORGE_CHECKED") == "1"  # the build of `make sanitize`
+
 # A fused multiply-add rounds differently, and a model must have the same bits on every machine.
-FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno"]
+SAME_BITS = ["-ffp-contract=off", "-fno-math-errno"]
+# Python's own flags make signed overflow wrap, which would hide it from the sanitizer.
+SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all", "-fno-wrapv"]
 
 kernels = Extension(
     "*",
-    ["treeforge/_kernels/**/*.pyx"],
-    include_dirs=["treeforge/_kernels"],
-    extra_compile_args=FLAGS,
+    [f"{KERNELS}/**/*.pyx"],
+    include_dirs=[KERNELS],
+    depends=sorted(glob(f"{KERNELS}/**/*.h", recursive=True)),  # Cython misses a header that another includes
+    extra_compile_args=SAME_BITS + (["-O1", "-g1", *SANITIZERS] if CHECKED else ["-O3", "-g0"]),
+    extra_link_args=SANITIZERS if CHECKED else [],
 )
 directives = {
     "language_level": 3,
-    "boundscheck": False,
+    "boundscheck": CHECKED,
+    "initializedcheck": CHECKED,
     "wraparound": False,
-    "initializedcheck": False,
     "cdivision": True,
 }
 
-setup(
-    ext_modules=cythonize([kernels], compiler_directives=directives, build_dir="build/cython"),
-    options={"build_ext": {"parallel": os.cpu_count()}},
-)
+if __name__ == "__main__":  # Cython's worker processes may import this file
+    build, n_jobs = "build/checked" if CHECKED else "build", os.cpu_count()
+    setup(
+        ext_modules=cythonize([kernels], compiler_directives=directives, build_dir=f"{build}/cython", nthreads=n_jobs),
+        options={"build": {"build_base": build}, "build_ext": {"parallel": n_jobs}},
+    )

@@ -1,0 +1,14 @@
+"""Property-based tests draw the same examples on every run. `--hypothesis-profile=thorough` draws many new ones."""
+
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=50,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.register_profile("thorough", settings.get_profile("seeded"), derandomize=False, max_examples=2000)
+settings.load_profile("seeded")
