@@ -1,0 +1,82 @@
+"""The weights of rows: `sample_weight`, and `class_weight` on top of it."""
+
+from collections.abc import Mapping
+from math import inf
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treeforge._data.arrays import as_array, as_numbers
+from treeforge._data.table import Labels
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
+    """One weight a row, none negative, with a finite and positive sum. It may be the user's array: never write to it."""
+    if sample_weight is None:
+        return None
+    numbers = as_numbers(as_array(sample_weight, "sample_weight"), "sample_weight")
+    if numbers.shape not in ((), (n_rows,)):
+        raise ValueError(f"sample_weight must have one number a row, the shape ({n_rows},), not {numbers.shape}.")
+    weights = np.ascontiguousarray(numbers if numbers.ndim else np.full(n_rows, numbers), np.float64)
+    if not (valid := (weights >= 0) & (weights < inf)).all():
+        row = valid.argmin()
+        raise ValueError(f"sample_weight must be finite and not negative, but it is {weights[row]} in row {row}.")
+    _check_total(weights, "sample_weight")
+    return weights
+
+
+def apply_class_weight(
+    class_weight: Any, labels: Labels, classes: list[NDArray[Any]], weights: NDArray[np.float64] | None
+) -> NDArray[np.float64] | None:
+    """The weights times each row's class weight, and with several outputs times that of each output."""
+    if class_weight is None:
+        return weights
+    product = np.ones(len(labels.codes)) if weights is None else weights.copy()
+    for rule, codes, known in zip(_rules(class_weight, len(classes)), labels.codes.T, classes, strict=True):
+        factors = _balance(codes, weights) if rule == "balanced" else _look_up(rule, known)
+        with np.errstate(over="ignore"):
+            product *= factors[codes]
+    _check_total(product, "class_weight")
+    return product
+
+
+def _rules(class_weight: Any, n_outputs: int) -> list[Any]:
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        return [class_weight] * n_outputs
+    rules = list(class_weight) if isinstance(class_weight, list | tuple) else [class_weight]
+    if not all(isinstance(rule, Mapping) for rule in rules):
+        raise ValueError(f'class_weight must be "balanced", a dict, a list of dicts or None, not {class_weight!r}.')
+    if len(rules) != n_outputs:
+        raise ValueError(f"class_weight needs a list of one dict for each output of y: {n_outputs}, not {len(rules)}.")
+    return rules
+
+
+def _balance(codes: NDArray[np.int32], weights: NDArray[np.float64] | None) -> NDArray[np.float64]:
+    """Factors that give every class the same total weight and keep the sum. A class without weight is no class."""
+    totals = np.bincount(codes, weights)
+    share = totals.sum() / np.count_nonzero(totals)
+    factors: NDArray[np.float64] = np.divide(share, totals, out=np.zeros(len(totals)), where=totals > 0)
+    return factors
+
+
+def _look_up(weight_of: Mapping[Any, Any], classes: NDArray[Any]) -> NDArray[np.float64]:
+    for label, weight in weight_of.items():
+        if not (isinstance(weight, Real) and 0 <= float(weight) < inf):
+            raise ValueError(f"class_weight must be finite and not negative, but it is {weight!r} for {label!r}.")
+    # A key without a class is normal in a fold of a cross-validation. Beside a class without a key, it is a slip.
+    known = set(classes)
+    strangers = [label for label in weight_of if label not in known]
+    if strangers and len(weight_of) - len(strangers) < len(classes):
+        raise ValueError(f"class_weight names {strangers}, which y does not hold. Its classes are {classes}.")
+    return np.array([weight_of.get(label, 1) for label in classes], np.float64)
+
+
+def _check_total(weights: NDArray[np.float64], name: str) -> None:
+    with np.errstate(over="ignore"):
+        total = weights.sum()
+    if total == 0:
+        raise ValueError(f"{name} leaves every row with a weight of zero; at least one must be positive.")
+    if not total < inf:
+        raise ValueError(f"{name} is so large that the sum of the weights overflows; scale it down.")
