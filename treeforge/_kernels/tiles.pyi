@@ -1,0 +1,11 @@
+from treeforge._data.table import Dense, Sparse
+
+class Rows:
+    n_rows: int
+    n_features: int
+
+class DenseRows(Rows):
+    def __init__(self, table: Dense) -> None: ...
+
+class SparseRows(Rows):
+    def __init__(self, table: Sparse) -> None: ...
