@@ -1,0 +1,50 @@
+# Every target makes the environment it needs in $(VENV). ARGS goes to pytest: make test ARGS="-k sparse".
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+CHECKED := build/checked/lib
+
+export PYTHONPATH := $(CURDIR)
+
+.PHONY: demo test lint sanitize bench build clean
+.PRECIOUS: $(VENV)/has-%
+
+demo: build
+	$(BIN)/python examples/demo.py
+
+test: build $(VENV)/has-test
+	$(BIN)/pytest -q $(ARGS)
+
+lint: $(VENV)/has-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/cython-lint treeforge
+	$(BIN)/mypy
+
+# Python itself has no sanitizer, so the runtime is loaded first (with C++'s, whose exceptions it intercepts),
+# and leaks go unreported. A report ends the process, so pytest must not hold back what C writes.
+sanitize: $(VENV)/has-test
+	TREEFORGE_CHECKED=1 $(BIN)/python setup.py -q build --build-lib $(CHECKED)
+	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
+	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONMALLOC=malloc \
+	PYTHONPATH=$(CURDIR)/$(CHECKED) PYTHONSAFEPATH=1 $(BIN)/pytest -q --capture=sys $(ARGS)
+
+bench: build $(VENV)/has-bench
+	$(BIN)/asv machine --yes
+	$(BIN)/asv run --python=same $(ARGS)
+
+build: $(VENV)/has-demo
+	$(BIN)/python setup.py -q build_ext --inplace
+
+clean:
+	rm -rf build dist *.egg-info
+	find treeforge -name '*.so' -delete
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q "pip>=25.1"
+	$(BIN)/python -c "import tomllib; print(*tomllib.load(open('$<', 'rb'))['project']['dependencies'], sep='\n')" > $@.txt
+	$(BIN)/python -m pip install -q -r $@.txt --group $*
+	mv $@.txt $@

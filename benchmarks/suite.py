@@ -1,0 +1,92 @@
+"""The asv suite: treeforge alone, for comparing one commit with another. Each class varies one thing."""
+
+from functools import partial
+
+from . import measuring, workloads
+from .datasets import clusters, friedman
+from .libraries import build
+
+
+class _Fit:
+    timeout = 300
+
+    def setup(self, value):
+        self.work, n_jobs = self.vary(value)
+        self.train, self.test = self.work.load().split()
+        self.model = build("treeforge", self.work, n_jobs)
+
+    def time_fit(self, _):
+        self.model.fit(*self.train)
+
+    def peakmem_fit(self, _):
+        self.model.fit(*self.train)
+
+    def track_score(self, _):
+        return measuring.score(self.work, self.model.fit(*self.train).predict(self.test.X), self.test.y)
+
+    def track_pickle_size(self, _):
+        return measuring.pickled_megabytes(self.model.fit(*self.train))
+
+    track_score.unit = "accuracy or R²"
+    track_pickle_size.unit = "MB"
+
+
+def forest(n_rows=20_000, **shape):
+    return workloads.classifier(partial(clusters, **shape), n_rows, 20)
+
+
+class Rows(_Fit):
+    param_names, params = ("rows",), (1_000, 10_000, 100_000, 1_000_000)
+
+    def vary(self, n_rows):
+        return forest(n_rows), 1
+
+
+class RegressionRows(_Fit):
+    param_names, params = ("rows",), (1_000, 10_000, 100_000)
+
+    def vary(self, n_rows):
+        return workloads.regressor(friedman, n_rows, 20), 1
+
+
+class Features(_Fit):
+    param_names, params = ("features",), (4, 32, 256, 2048)
+
+    def vary(self, n_features):
+        return forest(n_features=n_features), 1
+
+
+class Classes(_Fit):
+    param_names, params = ("classes",), (2, 10, 200)
+
+    def vary(self, n_classes):
+        return forest(n_classes=n_classes), 1
+
+
+class Threads(_Fit):
+    param_names, params = ("threads",), (1, 2, 4, 8)
+
+    def vary(self, n_jobs):
+        return forest(100_000), n_jobs
+
+
+class Shapes(_Fit):
+    param_names, params = ("shape",), tuple(workloads.SHAPES)
+
+    def vary(self, name):
+        return workloads.SHAPES[name], 1
+
+
+class Predict:
+    param_names, params = ("rows", "classes", "threads"), ((1, 100, 100_000), (2, 26), (1, 2))
+
+    def setup(self, n_rows, n_classes, n_jobs):
+        work = forest(n_classes=n_classes)
+        self.model, self.X = build("treeforge", work, n_jobs).fit(*work.load()), work.make(n_rows).X
+        self.model.predict(self.X[:1])  # packs the trees
+
+    def time_predict_proba(self, *_):
+        self.model.predict_proba(self.X)
+
+    def peakmem_predict_proba(self, *_):
+        self.model.predict_proba(self.X)
