@@ -2,9 +2,8 @@
 
 import platform
 
+import treeforge
 from treeforge._kernels import dispatch
-
-__version__ = "0.1.0"
 
 _NEIGHBOURS = ("numpy", "joblib", "narwhals", "tqdm", "scikit-learn", "scipy", "pandas", "polars", "pyarrow")
 
@@ -14,7 +13,7 @@ def show_versions() -> None:
     from importlib.metadata import PackageNotFoundError, version  # slow to import
 
     facts = {
-        "treeforge": __version__,
+        "treeforge": treeforge.__version__,
         "simd": f"{dispatch.IN_USE} (TREEFORGE_SIMD may be {', '.join(dispatch.AVAILABLE)})",
         "python": platform.python_version(),
         "platform": platform.platform(),

@@ -1,6 +1,6 @@
 """The methods of a forest."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -21,7 +21,7 @@ class Members:
     """The list that `estimators_` has handed out, and the states of its trees when the forest last agreed with it."""
 
     estimators: list[Any]
-    states: list[Fitted | None]
+    states: list[Fitted | None] | None
 
     def current_states(self) -> list[Fitted | None]:
         return [getattr(estimator, "_state", None) for estimator in self.estimators]
@@ -96,9 +96,10 @@ class Forest(Model):
         return self._members.estimators
 
     @estimators_.setter
-    def estimators_(self, estimators: list[Any]) -> None:
+    def estimators_(self, estimators: Iterable[Any]) -> None:
         super()._fitted  # noqa: B018 (only a fitted forest knows its features and classes)
-        self._members = Members(estimators, self._members.states if self._members else [None])
+        estimators = estimators if isinstance(estimators, list) else list(estimators)
+        self._members = Members(estimators, self._members.states if self._members else None)
 
     @property
     def estimator_(self) -> SingleTree:

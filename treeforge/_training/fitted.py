@@ -1,6 +1,5 @@
 """Everything that a fit leaves behind, as one immutable value."""
 
-import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypeAlias
@@ -53,18 +52,15 @@ class Fitted:
     forest_classes: Classes | None = None  # a forest's member predicts class numbers; these are what they stand for
 
     _predictors: dict[bool, Predictor] = field(init=False, repr=False, default_factory=dict)
-    _packing: threading.Lock = field(init=False, repr=False, default_factory=threading.Lock)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Fitted, tuple(getattr(self, f.name) for f in fields(self) if f.init)
 
     def predictor(self, hard_voting: bool = False, n_jobs: int | None = None) -> Predictor:
-        """Return the packed trees. Threads that ask at once for the first time wait for one of them to pack."""
+        """Return the predictor that all threads share. The first caller's `n_jobs` is used to pack it."""
         if hard_voting not in self._predictors:
-            with self._packing:
-                if hard_voting not in self._predictors:
-                    packed = Predictor(self.trees, hard_voting=hard_voting, n_threads=count_threads(n_jobs))
-                    self._predictors[hard_voting] = packed
+            predictor = Predictor(self.trees, hard_voting=hard_voting, n_threads=count_threads(n_jobs))
+            self._predictors.setdefault(hard_voting, predictor)
         return self._predictors[hard_voting]
 
     def known_bags(self, feature: str) -> Bags:
