@@ -13,7 +13,8 @@ cdef struct Cells:
 
 
 cdef inline CellType cell_type(dtype) except *:
-    return ("f4", "f8", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8").index(dtype.str[1:].replace("b", "u"))
+    names = "f4", "f8", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8"
+    return <CellType><int>names.index(dtype.str[1:].replace("b", "u"))
 
 
 cdef inline double read_cell(Cells cells, Py_ssize_t index) noexcept nogil:
