@@ -1,12 +1,22 @@
 """What the kernels need to know to grow a tree: the estimator's arguments, checked and made absolute."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 Criterion = Literal["gini", "entropy", "squared_error", "poisson", "absolute_error"]
+
+
+@dataclass(frozen=True, slots=True)
+class Strategy:
+    """When each way of searching a node is used. It never changes a tree; tests force each way to show that."""
+
+    pair_rows: int = 48  # up to here, all cuts are tried at once
+    bin_rows: int = 49  # from here, a histogram rules out most cuts
+    counting_rows: int = 128  # up to here, rows are sorted by counting the smaller ones
+    by_row_share: float = 1 / 16  # of the rows; up to here, codes are read from the copy by row
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,3 +36,4 @@ class Settings:
     monotonic: NDArray[np.int8] | None = None  # for each feature; 1 raises the value, or the second class's share
     n_levels: NDArray[np.int32] | None = None  # for each feature; zero where it is ordered
     shuffle_rare_levels: bool = False  # a forest's guard against columns of many levels
+    strategy: Strategy = field(default_factory=Strategy)

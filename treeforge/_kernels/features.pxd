@@ -1,0 +1,33 @@
+from libc.stdint cimport int32_t, uint8_t, uint64_t
+
+from treeforge._kernels.columns cimport Columns
+from treeforge._kernels.contest cimport Contest
+from treeforge._kernels.levels cimport Levels
+from treeforge._kernels.workspace cimport Workspace
+
+
+cdef struct Feature:
+    const uint8_t* by_column  # its rank codes, or NULL
+    const uint8_t* by_row
+    int32_t n_levels
+    uint8_t width, has_gaps
+    signed char direction
+
+
+cdef class Features(Workspace):
+    cdef Columns columns
+    cdef Contest contest
+    cdef Levels levels
+    cdef object ranks
+    cdef Feature* features
+    cdef size_t row_pitch
+    cdef int by_row_rows
+    cdef bint random_thresholds, shuffle_rare_levels
+    cdef double* values
+
+    cdef uint64_t tree_seed
+    cdef uint64_t random  # the node's stream
+    cdef const int32_t* rows
+    cdef int n
+
+    cdef bint enter(self, int32_t feature, int draw) noexcept nogil

@@ -1,0 +1,164 @@
+from libc.float cimport DBL_MAX
+from libc.math cimport INFINITY
+from libc.stdint cimport INT32_MAX
+
+from treeforge._kernels.contest cimport GAPS_LEFT, GAPS_RIGHT, NO_GAPS, Entry
+from treeforge._kernels.random cimport mix, next_below, next_bits, next_fraction
+from treeforge._kernels.ranking cimport Ranking, rank
+from treeforge._kernels.vectors cimport Extent, Span, simd
+
+cdef enum:
+    ROWS_PER_TRUSTED_LEVEL = 100  # with fewer, ordering the levels by their targets overfits a full-grown forest
+
+
+cdef class Features(Workspace):
+    """Turns a feature into codes that order the node's rows, and enters them in the contest.
+
+    Gaps, categories, random thresholds and sparse columns all end here: the contest sees only codes.
+    """
+
+    def __init__(self, Columns columns, ranks, Contest contest, settings):
+        self.columns, self.ranks, self.contest = columns, ranks, contest
+        self.random_thresholds, self.shuffle_rare_levels = settings.random_thresholds, settings.shuffle_rare_levels
+        self.features = <Feature*>self.reserve(columns.n_features, sizeof(Feature))
+        self.values = <double*>self.reserve(columns.n_rows, sizeof(double))
+        cdef const signed char[::1] directions = settings.monotonic
+        cdef const int32_t[::1] n_levels = settings.n_levels
+        cdef Py_ssize_t f
+        for f in range(0 if directions is None else columns.n_features):
+            self.features[f].direction = directions[f]
+        if n_levels is not None:
+            self.levels = Levels(columns.n_rows, settings.n_levels.max())
+            for f in range(columns.n_features):
+                self.features[f].n_levels = n_levels[f]
+        if ranks is not None:
+            locate_ranks(self, ranks.by_column, ranks.by_row, ranks.widths, ranks.has_gaps)
+            self.by_row_rows = settings.strategy.by_row_share * columns.n_rows
+
+    cdef bint enter(self, int32_t feature, int draw) noexcept nogil:
+        """Tell whether the feature varies in the node."""
+        cdef Feature* column = &self.features[feature]
+        cdef Entry* entry = self.contest.next
+        cdef int32_t code_mask
+        entry.feature, entry.draw, entry.direction, entry.gaps = feature, draw, column.direction, NO_GAPS
+        if column.width:
+            entry.n_coded, code_mask = self.n, <int32_t>(0xFFFFFFFFU >> 8 * (4 - column.width))
+            if self.n <= self.by_row_rows:
+                entry.span = simd.gather(column.by_row, self.row_pitch, code_mask, self.rows, self.n, entry.codes)
+            else:
+                entry.span = simd.gather(column.by_column, column.width, code_mask, self.rows, self.n, entry.codes)
+            return enter_ranks(self, column.has_gaps and entry.span.low == 0)
+
+        entry.n_coded, entry.positions = self.columns.read(feature, self.rows, self.n, self.values), self.columns.positions
+        if entry.n_coded == 0:
+            return False
+        if column.n_levels:
+            return enter_levels(self, column)
+        if self.random_thresholds:
+            return enter_random_threshold(self)
+        cdef Ranking ranking = rank(self.values, n_codes(self), entry.codes, self.contest.sorter)
+        entry.span = Span(0, ranking.highest)
+        return enter_ranks(self, ranking.has_gaps)
+
+
+cdef locate_ranks(
+    Features self,
+    const uint8_t[:, ::1] by_column,
+    const uint8_t[:, ::1] by_row,
+    const uint8_t[::1] widths,
+    const uint8_t[::1] has_gaps,
+):
+    cdef Py_ssize_t f, offset = 0
+    self.row_pitch = by_row.shape[1]
+    for f in range(widths.shape[0]):
+        self.features[f].by_column, self.features[f].by_row = &by_column[f, 0], &by_row[0, offset]
+        self.features[f].width, self.features[f].has_gaps = widths[f], has_gaps[f]
+        offset += widths[f]
+
+
+cdef inline int n_codes(Features self) noexcept nogil:
+    return min(self.contest.next.n_coded + 1, self.n)
+
+
+cdef inline bint enter_ranks(Features self, bint has_gaps) noexcept nogil:
+    if self.contest.next.span.low == self.contest.next.span.high:
+        return False
+    if has_gaps:
+        enter_gaps_on_both_sides(self)
+    else:
+        self.contest.enter()
+    return True
+
+
+cdef void enter_gaps_on_both_sides(Features self) noexcept nogil:
+    """Move the gaps from code zero to just above the values, and in a second entry to just below them."""
+    cdef Entry first = self.contest.next[0]
+    cdef int32_t low = INT32_MAX, high = first.span.high
+    cdef int i, n = n_codes(self)
+    for i in range(n):
+        first.codes[i] = first.codes[i] if first.codes[i] else high + 1
+        low = min(low, first.codes[i])
+    self.contest.next.span, self.contest.next.gaps = Span(low, high + 1), GAPS_RIGHT
+    self.contest.enter()
+    if low == high:
+        return
+
+    cdef Entry* second = self.contest.next
+    cdef int32_t* codes = second.codes
+    cdef float* ceilings = second.bins.ceiling
+    for i in range(n):
+        codes[i] = low - 1 if first.codes[i] > high else first.codes[i]
+    second[0] = first
+    second.codes, second.bins.ceiling, second.span, second.gaps = codes, ceilings, Span(low - 1, high), GAPS_LEFT
+    self.contest.enter()
+
+
+cdef bint enter_random_threshold(Features self) noexcept nogil:
+    cdef Entry* entry = self.contest.next
+    cdef Extent extent = simd.extent(self.values, n_codes(self))
+    cdef bint gaps_left = False
+    if extent.low < extent.high:
+        entry.threshold = threshold_between(extent.low, extent.high, next_fraction(&self.random))
+        gaps_left = extent.has_gaps and next_below(&self.random, 2)
+    elif extent.low == extent.high and extent.has_gaps:
+        entry.threshold = INFINITY
+    else:
+        return False
+    simd.compare(self.values, n_codes(self), entry.threshold, gaps_left, entry.codes)
+    entry.span = Span(0, 1)
+    entry.gaps = NO_GAPS if not extent.has_gaps else GAPS_LEFT if gaps_left else GAPS_RIGHT
+    self.contest.enter()
+    return True
+
+
+cdef inline double threshold_between(double low, double high, double fraction) noexcept nogil:
+    """An infinity is split off first, since no draw is uniform up to it."""
+    cdef double threshold = DBL_MAX if high == INFINITY else low * (1 - fraction) + high * fraction
+    return threshold if low <= threshold < high else low
+
+
+cdef bint enter_levels(Features self, const Feature* column) noexcept nogil:
+    cdef Entry* entry = self.contest.next
+    cdef int32_t feature = entry.feature, cut
+    cdef int i, view, draw = entry.draw
+    self.levels.load(self.values, self.n)
+    if self.levels.n_present == 1:
+        return False
+
+    if self.random_thresholds:
+        entry.span = self.levels.shuffle(next_bits(&self.random), column.n_levels, False, entry.codes)
+        cut = entry.span.low + 1 + next_below(&self.random, entry.span.high - entry.span.low)
+        for i in range(self.n):
+            entry.codes[i] = entry.codes[i] >= cut
+        entry.span = Span(0, 1)
+        self.contest.enter()
+    elif self.shuffle_rare_levels and self.n // ROWS_PER_TRUSTED_LEVEL < self.levels.n_present:
+        entry.span = self.levels.shuffle(mix(self.tree_seed + feature), column.n_levels, True, entry.codes)
+        enter_ranks(self, self.levels.has_gaps)
+    else:
+        for view in range(1 if self.levels.n_present == 2 else self.contest.criterion.n_views):
+            entry = self.contest.next
+            entry.feature, entry.draw, entry.direction, entry.gaps, entry.n_coded = feature, draw, 0, NO_GAPS, self.n
+            entry.span = self.levels.order_by_target(self.contest.criterion, view, entry.codes)
+            self.contest.enter()
+    return True

@@ -1,0 +1,27 @@
+from libc.stdint cimport int32_t
+
+from treeforge._kernels.criteria.base cimport Criterion
+from treeforge._kernels.nodes cimport Node, Split
+from treeforge._kernels.splitter cimport Splitter
+from treeforge._kernels.workspace cimport Workspace
+
+
+cdef struct Bud:  # a node whose split is found, but not yet part of the tree
+    Node node
+    int32_t split
+    double decrease
+
+
+cdef class Grower(Workspace):
+    cdef Splitter splitter
+    cdef Criterion criterion
+    cdef int max_depth, max_leaf_nodes, min_samples_split
+    cdef double min_weight_fraction_leaf, min_impurity_decrease
+
+    cdef Node* stack
+    cdef Bud* heap
+    cdef Split* splits
+    cdef int32_t n_found  # best-first growth finds more splits than it keeps
+    cdef int32_t n_splits
+    cdef int32_t root_split
+    cdef Node root

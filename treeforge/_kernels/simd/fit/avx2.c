@@ -1,0 +1,59 @@
+/* The lane operations in AVX2. portable.c says what each does. */
+#include "routines.h"
+#if TF_X86
+
+#define LANES 8
+#define TARGET TF_TARGET_AVX2
+#define TABLE tf_avx2
+#include "lanes.h"
+
+typedef ints mask;
+#define M(v) ((__m256i)(v))
+#define FOLD(combine, v) \
+    v = combine(v, (ints)_mm256_permute2x128_si256(M(v), M(v), 1)); \
+    v = combine(v, (ints)_mm256_shuffle_epi32(M(v), 0x4E)); \
+    return combine(v, (ints)_mm256_shuffle_epi32(M(v), 0xB1))[0]
+
+INLINE mask below(ints a, ints b) { return a < b; }
+INLINE unsigned lane_bits(mask m) { return _mm256_movemask_ps((__m256)m); }
+INLINE ints pick(mask m, ints a, ints b) { return (ints)_mm256_blendv_epi8(M(b), M(a), M(m)); }
+INLINE ints add_where(mask m, ints a, ints b) { return (ints)((wrapping)a + (wrapping)(m & b)); }
+INLINE ints smaller(ints a, ints b) { return (ints)_mm256_min_epi32(M(a), M(b)); }
+INLINE ints larger(ints a, ints b) { return (ints)_mm256_max_epi32(M(a), M(b)); }
+INLINE int32_t smallest(ints v) { FOLD(smaller, v); }
+INLINE int32_t largest(ints v) { FOLD(larger, v); }
+INLINE ints last_lane(ints v) { return (ints)_mm256_permutevar8x32_epi32(M(v), M(splat(7))); }
+
+INLINE ints running_sum(ints v) {
+    v += (ints)_mm256_slli_si256(M(v), 4);
+    v += (ints)_mm256_slli_si256(M(v), 8);
+    return v + (ints)_mm256_shuffle_epi32(_mm256_permute2x128_si256(M(v), M(v), 0x08), 0xFF);
+}
+
+/* For each mask, the numbers of its lanes, four bits each. */
+#define PUSH(m, lane, rest) ((m) >> (lane) & 1 ? (rest) << 4 | (lane) : (rest))
+#define PUSH4(m, lane, rest) PUSH(m, lane, PUSH(m, lane + 1, PUSH(m, lane + 2, PUSH(m, lane + 3, rest))))
+#define KEPT1(m) (PUSH4(m, 0, 0) | PUSH4(m, 4, 0) << 4 * __builtin_popcount((m) & 15))
+#define KEPT4(m) KEPT1(m), KEPT1(m + 1), KEPT1(m + 2), KEPT1(m + 3)
+#define KEPT16(m) KEPT4(m), KEPT4(m + 4), KEPT4(m + 8), KEPT4(m + 12)
+#define KEPT64(m) KEPT16(m), KEPT16(m + 16), KEPT16(m + 32), KEPT16(m + 48)
+static const int32_t KEPT_LANES[256] = {KEPT64(0), KEPT64(64), KEPT64(128), KEPT64(192)};
+
+INLINE int keep(mask m, ints v, int32_t *to) {
+    unsigned bits = lane_bits(m);
+    store(to, (ints)_mm256_permutevar8x32_epi32(M(v), M(splat(KEPT_LANES[bits]) >> 4 * counting_from(0))));
+    return __builtin_popcount(bits);
+}
+
+INLINE doubles to_doubles(half_ints v) { return _mm256_cvtepi32_pd((__m128i)v); }
+INLINE doubles raise_to(doubles top, doubles v) { return _mm256_max_pd(v, top); }
+INLINE doubles lower_to(doubles bottom, doubles v) { return _mm256_min_pd(v, bottom); }
+INLINE unsigned reaching(doubles v, double bar) { return _mm256_movemask_pd(_mm256_cmp_pd(v, _mm256_set1_pd(bar), _CMP_GE_OQ)); }
+
+INLINE double largest_double(doubles v) {
+    v = raise_to(v, _mm256_permute2f128_pd(v, v, 1));
+    return raise_to(v, _mm256_permute_pd(v, 5))[0];
+}
+
+#include "all.h"
+#endif

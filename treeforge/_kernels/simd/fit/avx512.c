@@ -1,0 +1,42 @@
+/* The lane operations in AVX-512. portable.c says what each does. */
+#include "routines.h"
+#if TF_X86
+
+#define LANES 16
+#define TARGET TF_TARGET_AVX512
+#define TABLE tf_avx512
+#include "lanes.h"
+
+typedef __mmask16 mask;
+#define M(v) ((__m512i)(v))
+
+INLINE mask below(ints a, ints b) { return _mm512_cmplt_epi32_mask(M(a), M(b)); }
+INLINE unsigned lane_bits(mask m) { return m; }
+INLINE ints pick(mask m, ints a, ints b) { return (ints)_mm512_mask_blend_epi32(m, M(b), M(a)); }
+INLINE ints add_where(mask m, ints a, ints b) { return (ints)_mm512_mask_add_epi32(M(a), m, M(a), M(b)); }
+INLINE ints smaller(ints a, ints b) { return (ints)_mm512_min_epi32(M(a), M(b)); }
+INLINE ints larger(ints a, ints b) { return (ints)_mm512_max_epi32(M(a), M(b)); }
+INLINE int32_t smallest(ints v) { return _mm512_reduce_min_epi32(M(v)); }
+INLINE int32_t largest(ints v) { return _mm512_reduce_max_epi32(M(v)); }
+INLINE ints last_lane(ints v) { return (ints)_mm512_permutexvar_epi32(M(splat(15)), M(v)); }
+
+INLINE ints running_sum(ints v) {
+    v += (ints)_mm512_alignr_epi32(M(v), M(splat(0)), 15);
+    v += (ints)_mm512_alignr_epi32(M(v), M(splat(0)), 14);
+    v += (ints)_mm512_alignr_epi32(M(v), M(splat(0)), 12);
+    return v + (ints)_mm512_alignr_epi32(M(v), M(splat(0)), 8);
+}
+
+INLINE int keep(mask m, ints v, int32_t *to) {
+    store(to, (ints)_mm512_mask_compress_epi32(M(v), m, M(v))); /* compressing straight to memory is slow on Zen 4 */
+    return __builtin_popcount(m);
+}
+
+INLINE doubles to_doubles(half_ints v) { return _mm512_cvtepi32_pd((__m256i)v); }
+INLINE doubles raise_to(doubles top, doubles v) { return _mm512_max_pd(v, top); }
+INLINE doubles lower_to(doubles bottom, doubles v) { return _mm512_min_pd(v, bottom); }
+INLINE double largest_double(doubles v) { return _mm512_reduce_max_pd(v); }
+INLINE unsigned reaching(doubles v, double bar) { return _mm512_cmp_pd_mask(v, _mm512_set1_pd(bar), _CMP_GE_OQ); }
+
+#include "all.h"
+#endif

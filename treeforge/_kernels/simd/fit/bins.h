@@ -1,0 +1,112 @@
+/* A histogram of a large node, and for each bin a ceiling on the gain of any cut inside it.
+ *
+ * Let a cut take weight t from the node's W, and let D be how far the sum it takes lies from t times the mean. Its gain
+ * is D * D / (t * (W - t)), times W. That is convex in t and D, so over all the subsets of a bin it peaks at a corner
+ * of their hull. The figures are rounded; the caller allows for that. */
+
+/* Adds each row's amount to its bin in its plane, and any second amount two planes further on. */
+ROUTINE void tally(const int32_t *codes, int n, const tf_bins *bins, const int32_t *plane, const int32_t *amounts,
+                   const int32_t *more_amounts, int32_t *planes) {
+    enum { CHUNK = 256 };
+    int32_t cells[CHUNK + LANES], kept[CHUNK + LANES], more_kept[CHUNK + LANES];
+    const int32_t shift = bins->shift, stride = bins->stride, low = bins->span.low, top = bins->span.high + (1 << shift) - 1;
+    for (int start = 0; start < n; start += CHUNK) {
+        int count = 0, stop = start + CHUNK < n ? start + CHUNK : n;
+        for (int i = start; i < stop; i += LANES) {
+            ints code = load(codes + i);
+            mask binned = below(splat(low), code) & first_lanes(n - i);
+            keep(binned, load(amounts + i), kept + count);
+            if (more_amounts) keep(binned, load(more_amounts + i), more_kept + count);
+            count += keep(binned, load(plane + i) * stride + ((top - code) >> shift), cells + count);
+        }
+        if (more_amounts) {
+#pragma GCC unroll 4
+            for (int i = 0; i < count; i++) {
+                planes[cells[i]] += kept[i];
+                planes[cells[i] + 2 * (ptrdiff_t)stride] += more_kept[i];
+            }
+        } else {
+#pragma GCC unroll 4
+            for (int i = 0; i < count; i++) planes[cells[i]] += kept[i];
+        }
+    }
+}
+
+/* Floats that are not negative order as their bits do. */
+INLINE floats higher(floats a, floats b) { return (floats)larger((ints)a, (ints)b); }
+INLINE floats gain_at(floats excess, floats taken, floats rest) { return excess * excess / (taken * rest); }
+
+/* Stores the ceilings of the bins from `b` on, -1 where no cut is possible, and updates the best figures so far. */
+INLINE void record(const tf_bins *bins, int b, ints weight, floats at_end, floats inside, ints *reached, ints *highest) {
+    ints bin = counting_from(b), none = (ints)to_floats(splat(-1));
+    ints ceiling = pick(below(bin, splat(1)), (ints)at_end, (ints)higher(at_end, inside));
+    ceiling = pick(below(splat(0), weight) & between(bin, bins->first, bins->last + 1), ceiling, none);
+    store(bins->ceiling + b, ceiling);
+    *highest = larger(*highest, ceiling);
+    *reached = larger(*reached, pick(between(bin, bins->first, bins->last), (ints)at_end, none));
+}
+
+INLINE tf_bounds bounds_of(ints reached, ints highest) {
+    return (tf_bounds){((floats)splat(largest(reached)))[0], ((floats)splat(largest(highest)))[0]};
+}
+
+/* Gini is the squared error of each class against the rest, summed. Of two classes one tells all, at half the gain. */
+ROUTINE tf_bounds bound_gini(const tf_bins *bins, const int32_t *planes, const tf_class_node *node, int32_t *carries) {
+    const int n_distinct = node->n_classes == 2 ? 1 : node->n_classes;
+    const float per_weight = 1.0f / node->weight;
+    ints taken = {0}, reached = splat(INT32_MIN), highest = reached;
+    for (int b = 0; b < bins->count; b += LANES) {
+        ints weight = {0};
+        for (int k = 0; k < node->n_classes; k++) weight += load(planes + node->classes[k] * bins->stride + b);
+        taken = last_lane(taken) + running_sum(weight);
+        ints before = taken - weight;
+        floats t0 = to_floats(before), t1 = to_floats(taken), at_end = {0}, inside = {0};
+        floats r0 = to_floats(node->weight - before), r1 = to_floats(node->weight - taken);
+        floats per_start = 1 / (t0 * r0), per_end = 1 / (t1 * r1);
+        for (int k = 0; k < n_distinct; k++) {
+            const float share = node->totals[node->classes[k]] * per_weight;
+            ints own = load(planes + node->classes[k] * bins->stride + b), own_taken = running_sum(own);
+            if (b) own_taken += splat(carries[k]);
+            carries[k] = last_lane(own_taken)[0];
+            floats s1 = to_floats(own_taken), excess = s1 - share * t1, end = excess * excess * per_end;
+            at_end += end;
+            if (bins->shift == 0) continue;
+            floats s0 = to_floats(own_taken - own), start = s0 - share * t0, w = to_floats(own);
+            floats others = to_floats(weight - own);
+            floats own_first = gain_at(s1 - share * (t0 + w), t0 + w, r1 + others);
+            floats own_last = gain_at(s0 - share * (t0 + others), t0 + others, r1 + w);
+            inside += higher(higher(start * start * per_start, end), higher(own_first, own_last));
+        }
+        record(bins, b, weight, at_end, inside, &reached, &highest);
+    }
+    return bounds_of(reached, highest);
+}
+
+/* The planes hold the weight of the falling and the rising rows, then their residuals. A bin's rising rows cannot reach
+ * their sum with less weight than the node's largest residual would need; that, and the same for the falling rows, gives
+ * four corners. */
+ROUTINE tf_bounds bound_squared_error(const tf_bins *bins, const int32_t *planes, const tf_sum_node *node) {
+    const int stride = bins->stride;
+    const float mean = node->mean, per_rise = 0.999f / node->largest_rise, per_fall = -0.999f / node->largest_fall;
+    ints taken = {0}, sum = {0}, reached = splat(INT32_MIN), highest = reached;
+    for (int b = 0; b < bins->count; b += LANES) {
+        ints weight = load(planes + b) + load(planes + stride + b);
+        ints fall = load(planes + 2 * stride + b), rise = load(planes + 3 * stride + b);
+        taken = last_lane(taken) + running_sum(weight);
+        sum = last_lane(sum) + running_sum(rise + fall);
+        floats t1 = to_floats(taken), r1 = to_floats(node->weight - taken), inside = {0};
+        floats at_end = gain_at(to_floats(sum) - mean * t1, t1, r1);
+        if (bins->shift) {
+            floats w = to_floats(weight), t0 = to_floats(taken - weight);
+            floats up = to_floats(rise) * per_rise, down = to_floats(fall) * per_fall;
+            floats peak = to_floats(sum - fall), trough = to_floats(sum - rise);
+#define CORNER(s, part, other_part) gain_at(s - mean * (t0 + (part)), t0 + (part), r1 + (other_part))
+            inside = higher(higher(CORNER(peak, up, w - up), CORNER(peak, w - down, down)),
+                            higher(CORNER(trough, down, w - down), CORNER(trough, w - up, up)));
+            inside = higher(inside, CORNER(to_floats(sum - rise - fall), 0, w));
+#undef CORNER
+        }
+        record(bins, b, weight, at_end, inside, &reached, &highest);
+    }
+    return bounds_of(reached, highest);
+}

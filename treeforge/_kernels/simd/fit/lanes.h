@@ -1,0 +1,23 @@
+/* Vector types of LANES 32-bit lanes, with the operations that need no intrinsic. */
+#include <math.h>
+#include <string.h>
+
+#define INLINE TARGET static inline __attribute__((always_inline))
+#define ROUTINE TARGET static
+
+enum { HALF = LANES / 2 };
+
+typedef int32_t ints __attribute__((vector_size(4 * LANES)));
+typedef uint32_t wrapping __attribute__((vector_size(4 * LANES)));
+typedef float floats __attribute__((vector_size(4 * LANES)));
+typedef double doubles __attribute__((vector_size(4 * LANES)));
+typedef int32_t half_ints __attribute__((vector_size(2 * LANES)));
+
+static const int32_t LANE_NUMBERS[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+
+INLINE ints load(const void *from) { ints v; memcpy(&v, from, sizeof v); return v; }
+INLINE void store(void *to, ints v) { memcpy(to, &v, sizeof v); }
+INLINE ints splat(int32_t x) { return (ints){0} + x; }
+INLINE ints counting_from(int32_t x) { return load(LANE_NUMBERS) + x; }
+INLINE floats to_floats(ints v) { return __builtin_convertvector(v, floats); }
+INLINE half_ints load_half(const int32_t *from) { half_ints v; memcpy(&v, from, sizeof v); return v; }

@@ -1,0 +1,43 @@
+/* The lane operations for any processor. The compiler maps them to SSE2, NEON or scalar code. */
+#include "routines.h"
+
+#define LANES 4
+#define TARGET
+#define TABLE tf_portable
+#include "lanes.h"
+
+typedef ints mask;
+
+INLINE mask below(ints a, ints b) { return a < b; }
+INLINE unsigned lane_bits(mask m) { m &= (ints){1, 2, 4, 8}; return m[0] | m[1] | m[2] | m[3]; }
+INLINE ints pick(mask m, ints a, ints b) { return (m & a) | (~m & b); }
+INLINE ints add_where(mask m, ints a, ints b) { return (ints)((wrapping)a + (wrapping)(m & b)); }
+INLINE ints smaller(ints a, ints b) { return pick(a < b, a, b); }
+INLINE ints larger(ints a, ints b) { return pick(a < b, b, a); }
+INLINE int32_t smallest(ints v) { v = smaller(v, (ints){v[2], v[3], v[0], v[1]}); return v[0] < v[1] ? v[0] : v[1]; }
+INLINE int32_t largest(ints v) { v = larger(v, (ints){v[2], v[3], v[0], v[1]}); return v[0] > v[1] ? v[0] : v[1]; }
+INLINE ints last_lane(ints v) { return splat(v[3]); }
+
+INLINE ints running_sum(ints v) {
+    v += (ints){0, v[0], v[1], v[2]};
+    return v + (ints){0, 0, v[0], v[1]};
+}
+
+/* Writes the chosen lanes side by side and returns their number. It may write a whole vector. */
+INLINE int keep(mask m, ints v, int32_t *to) {
+    int count = 0;
+    for (int lane = 0; lane < LANES; lane++) {
+        to[count] = v[lane];
+        count -= m[lane];
+    }
+    return count;
+}
+
+/* A lane of `v` that is NaN never raises, lowers or reaches anything. */
+INLINE doubles to_doubles(half_ints v) { return __builtin_convertvector(v, doubles); }
+INLINE doubles raise_to(doubles top, doubles v) { return (doubles)pick((mask)(v > top), (ints)v, (ints)top); }
+INLINE doubles lower_to(doubles bottom, doubles v) { return (doubles)pick((mask)(v < bottom), (ints)v, (ints)bottom); }
+INLINE double largest_double(doubles v) { return v[0] > v[1] ? v[0] : v[1]; }
+INLINE unsigned reaching(doubles v, double bar) { return (v[0] >= bar) | (v[1] >= bar) << 1; }
+
+#include "all.h"

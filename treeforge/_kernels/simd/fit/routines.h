@@ -1,0 +1,76 @@
+/* The vector routines of tree growing. They are written once, over the lane operations that portable.c, avx2.c and
+ * avx512.c each supply, and give the same trees on all three. Every buffer has TF_PADDING spare items at its end. */
+#ifndef TREEFORGE_ROUTINES_H
+#define TREEFORGE_ROUTINES_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "../cpu.h"
+
+enum { TF_PADDING = 32, TF_MAX_PAIR_ROWS = 128, TF_MAX_PAIR_WEIGHT = 255, TF_TARGET_BITS = 39 };
+
+typedef struct { int32_t low, high; } tf_span;
+typedef struct { double low, high; int has_gaps; } tf_extent;
+
+/* Rows whose code is below `code` go left. */
+typedef struct { double gain; int32_t code; int64_t left_weight; } tf_cut;
+
+/* Bins of 2**shift codes, counted down from the highest code, which has bin 0 to itself. The lowest has none.
+ * Cuts are allowed inside bins `first` to `last`, and at the low end of bins `first` to `last` - 1. */
+typedef struct { tf_span span; int32_t shift, count, stride, first, last; float *ceiling; } tf_bins;
+
+/* The best gain at the end of any bin, and the highest ceiling. */
+typedef struct { float reached, ceiling; } tf_bounds;
+
+/* A node as its classes. `words` holds each row's weight in its class's byte, four classes to a word. */
+typedef struct {
+    int32_t n_classes, weight;
+    const int32_t *classes;
+    const int64_t *totals;
+    const int32_t *words;
+    double unsplit;
+} tf_class_node;
+
+/* A node as its targets: in fixed point (`sum`, `words`), and as coarse residuals from the mean (the rest). */
+typedef struct {
+    int32_t weight;
+    int64_t sum;
+    int32_t *words, *signs, *residuals, *weights;
+    float mean, largest_rise, largest_fall;
+} tf_sum_node;
+
+typedef struct {
+    int lanes;
+    /* rows.h */
+    tf_span (*gather)(const uint8_t *column, size_t stride, int32_t code_mask, const int32_t *rows, int n, int32_t *codes);
+    int (*select)(const int32_t *codes, int n, int32_t from, int32_t to, int32_t *positions);
+    int (*partition)(const int32_t *codes, int n, int32_t cut, int32_t *rows, int32_t *scratch, int32_t *neighbours);
+    void (*count_smaller)(const int32_t *keys, int n, int32_t *counts);
+    /* values.h */
+    tf_extent (*extent)(const double *values, int n);
+    void (*compare)(const double *values, int n, double threshold, int gaps_left, int32_t *codes);
+    int64_t (*fix_targets)(const double *targets, const int64_t *weights, int n, double scale, double origin, int64_t *terms);
+    int64_t (*sum_between)(const int32_t *codes, const int64_t *terms, int n, int32_t from, int32_t to);
+    double (*make_residuals)(const double *targets, const int64_t *weights, int n, double scale, double mean, tf_sum_node *);
+    /* pairs.h */
+    void (*pair_classes)(const int32_t *codes, int n, int32_t first_cut, const tf_class_node *, tf_cut *best);
+    void (*pair_sums)(const int32_t *codes, int n, int32_t first_cut, const tf_sum_node *, tf_cut *best);
+    /* bins.h */
+    void (*tally)(const int32_t *codes, int n, const tf_bins *, const int32_t *plane, const int32_t *amounts,
+                  const int32_t *more_amounts, int32_t *planes);
+    tf_bounds (*bound_gini)(const tf_bins *, const int32_t *planes, const tf_class_node *, int32_t *carries);
+    tf_bounds (*bound_squared_error)(const tf_bins *, const int32_t *planes, const tf_sum_node *);
+} tf_routines;
+
+extern const tf_routines tf_portable, tf_avx2, tf_avx512;
+
+static inline const tf_routines *tf_routines_for(int level) {
+#if TF_X86
+    if (level == TF_AVX512) return &tf_avx512;
+    if (level == TF_AVX2) return &tf_avx2;
+#endif
+    return &tf_portable;
+}
+
+#endif

@@ -1,0 +1,33 @@
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+from treeforge._kernels.contest cimport Contest
+from treeforge._kernels.criteria.base cimport Criterion
+from treeforge._kernels.features cimport Features
+from treeforge._kernels.nodes cimport Node, Split
+from treeforge._kernels.workspace cimport Workspace
+
+
+cdef struct Stretch:
+    int32_t start, stop
+
+
+cdef class Splitter(Workspace):
+    cdef Criterion criterion
+    cdef Contest contest
+    cdef Features features
+    cdef object check_interrupt
+    cdef int64_t work
+
+    cdef int32_t* rows  # of the tree; each node is a stretch of them, ascending
+    cdef int n_features, max_features, n_candidates
+    cdef bint once_per_tree
+    cdef int32_t* candidates
+    cdef int32_t* swaps
+    cdef Stretch* constant_in  # for each feature, the last node in which it was found constant
+
+    cdef int32_t[::1] level_sets
+    cdef int64_t level_sets_size
+
+    cdef void start_tree(self, uint64_t seed) noexcept nogil
+    cdef int search(self, const Node* node) except -1 nogil
+    cdef int divide(self, const Node* node, Split* split) except -1 nogil

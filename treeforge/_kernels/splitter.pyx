@@ -1,0 +1,164 @@
+from cpython.exc cimport PyErr_CheckSignals
+from libc.math cimport INFINITY, NAN, isinf, isnan
+
+from treeforge._kernels.contest cimport GAPS_LEFT, NO_GAPS, Entry
+from treeforge._kernels.random cimport mix, next_below
+from treeforge._kernels.vectors cimport simd
+
+import numpy as np
+
+cdef enum:
+    WORK_BETWEEN_CHECKS = 1 << 22  # rows times features; some milliseconds to a few tenths of a second
+
+
+cdef class Splitter(Workspace):
+    """Draws a node's features, and divides its rows by the best of them."""
+
+    def __init__(self, Features features, settings, check_interrupt):
+        self.features, self.contest, self.criterion = features, features.contest, features.contest.criterion
+        self.check_interrupt = check_interrupt
+        self.n_features, self.max_features = features.columns.n_features, settings.max_features
+        self.once_per_tree = settings.max_features_per_tree
+        self.rows = <int32_t*>self.reserve(features.columns.n_rows, sizeof(int32_t))
+        self.candidates = <int32_t*>self.reserve(self.n_features, sizeof(int32_t))
+        self.swaps = <int32_t*>self.reserve(self.n_features, sizeof(int32_t))
+        self.constant_in = <Stretch*>self.reserve(self.n_features, sizeof(Stretch))
+        self.level_sets = np.empty(0, np.int32)
+
+    cdef void start_tree(self, uint64_t seed) noexcept nogil:
+        cdef int i
+        self.features.tree_seed = self.features.random = mix(seed + 1)
+        self.n_candidates, self.level_sets_size = self.n_features, 0
+        for i in range(self.n_features):
+            self.candidates[i], self.constant_in[i] = i, Stretch(0, 0)
+        if self.once_per_tree and self.max_features < self.n_features:
+            for i in range(self.max_features):
+                draw_feature(self, i)
+            self.n_candidates = self.max_features
+
+    cdef int search(self, const Node* node) except -1 nogil:
+        """Tell whether the node, which the criterion has loaded, has an allowed cut.
+
+        A constant feature counts as a draw, but drawing goes on until one varies. The node's random stream and its
+        shuffle owe nothing to other nodes, so neither the order of growth nor an early stop can change a tree.
+        """
+        cdef int32_t* rows = self.rows + node.start
+        cdef Stretch* known
+        cdef int32_t feature, stop = node.start + node.n
+        cdef int i, n_drawn = 0
+        cdef bint any_varies = False
+        self.features.rows, self.features.n = rows, node.n
+        self.features.random = mix(self.features.tree_seed ^ (<uint64_t>node.start << 32 | <uint64_t>node.n))
+        self.features.columns.enter(rows, node.n)
+        self.contest.open()
+        while n_drawn < self.n_candidates and (n_drawn < self.max_features or not any_varies):
+            feature = draw_feature(self, n_drawn)
+            known = &self.constant_in[feature]
+            n_drawn += 1
+            if known.start <= node.start and stop <= known.stop:
+                continue
+            if not self.features.enter(feature, n_drawn):
+                known[0] = Stretch(node.start, stop)
+            elif self.contest.best.cut.gain >= self.criterion.unbeatable_gain:
+                break
+            else:
+                any_varies = True
+            count_work(self, node.n)
+        count_work(self, node.n + n_drawn)
+
+        for i in range(n_drawn - 1, -1, -1):
+            swap(self.candidates, i, self.swaps[i])
+        cdef bint found = self.contest.close()
+        if found and self.contest.best.n_coded < node.n:
+            spread_codes(self, rows, node.n)
+        self.features.columns.leave(rows, node.n)
+        return found
+
+    cdef int divide(self, const Node* node, Split* split) except -1 nogil:
+        """Partition the node's rows by the cut that `search` found, and describe it."""
+        cdef Entry* best = self.contest.best
+        cdef int32_t* rows = self.rows + node.start
+        cdef int32_t neighbours[2]
+        cdef bint is_categorical = self.features.features[best.feature].n_levels
+        split.feature, split.direction, split.middle = best.feature, best.direction, best.middle
+        if best.gaps == NO_GAPS:
+            split.missing_left = best.cut.left_weight > self.criterion.weight - best.cut.left_weight
+        else:
+            split.missing_left = best.gaps == GAPS_LEFT
+        if is_categorical:
+            list_levels(self, rows, node.n, split)
+
+        split.n_left = simd.partition(best.codes, node.n, best.cut.code, rows, <int32_t*>self.contest.sorter.keys, neighbours)
+        if is_categorical:
+            split.threshold = NAN
+        elif self.features.random_thresholds:
+            split.threshold = best.threshold
+        else:
+            split.threshold = midpoint(
+                self.features.columns.value(best.feature, neighbours[0]),
+                self.features.columns.value(best.feature, neighbours[1]),
+            )
+        return 0
+
+
+cdef inline void swap(int32_t* items, int i, int j) noexcept nogil:
+    items[i], items[j] = items[j], items[i]
+
+
+cdef inline int32_t draw_feature(Splitter self, int n_drawn) noexcept nogil:
+    self.swaps[n_drawn] = n_drawn + next_below(&self.features.random, self.n_candidates - n_drawn)
+    swap(self.candidates, n_drawn, self.swaps[n_drawn])
+    return self.candidates[n_drawn]
+
+
+cdef inline int count_work(Splitter self, int64_t work) except -1 nogil:
+    self.work += work
+    if self.work > WORK_BETWEEN_CHECKS:
+        self.work = 0
+        with gil:
+            PyErr_CheckSignals()
+            self.check_interrupt()
+    return 0
+
+
+cdef inline double midpoint(double low, double high) noexcept nogil:
+    """`high` is NaN where the gaps are split from the rest."""
+    cdef double middle = (low + high) / 2
+    if isinf(middle):
+        middle = low / 2 + high / 2
+    return INFINITY if isnan(high) else middle if middle < high else low
+
+
+cdef void spread_codes(Splitter self, const int32_t* rows, int n) noexcept nogil:
+    """Give the winning sparse column a code for every row."""
+    cdef Entry* best = self.contest.best
+    cdef int32_t* codes = self.contest.next.codes
+    cdef int i
+    self.features.columns.read(best.feature, rows, n, self.features.values)
+    for i in range(n):
+        codes[i] = best.codes[best.n_coded]
+    for i in range(best.n_coded):
+        codes[self.features.columns.positions[i]] = best.codes[i]
+    best.codes, self.contest.next.codes = codes, best.codes
+
+
+cdef int list_levels(Splitter self, const int32_t* rows, int n, Split* split) except -1 nogil:
+    """Append the levels that do not go with the gaps."""
+    cdef Entry* best = self.contest.best
+    cdef int i = 0
+    self.features.columns.read(best.feature, rows, n, self.features.values)
+    self.features.levels.load(self.features.values, n)
+    if self.features.levels.has_gaps:
+        while self.features.levels.groups[i]:
+            i += 1
+        split.missing_left = best.codes[i] < best.cut.code
+
+    cdef int64_t start = self.level_sets_size, needed = start + self.features.levels.n_present + 2
+    if needed > self.level_sets.shape[0]:
+        with gil:
+            self.level_sets = np.concatenate([self.level_sets, np.empty(needed + 1024, np.int32)])
+    self.level_sets[start] = self.features.levels.list_side(
+        best.codes, best.cut.code, not split.missing_left, &self.level_sets[start + 1]
+    )
+    split.levels, self.level_sets_size = start, start + 1 + self.level_sets[start]
+    return 0

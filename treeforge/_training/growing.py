@@ -1,0 +1,103 @@
+"""Sharing a forest's trees among joblib's workers."""
+
+import itertools
+import queue
+import threading
+from collections.abc import Callable, Sequence
+
+from joblib import Parallel, cpu_count, delayed
+from joblib.parallel import get_active_backend
+
+from treeforge._data.table import Table, Targets
+from treeforge._model.arrays import TreeArrays
+from treeforge._training.bags import Sampling
+from treeforge._training.nursery import Gardener, Nursery, prepare
+from treeforge._training.settings import Settings
+
+BATCHES_PER_PROCESS = 8  # enough to even out the load, few enough that setting up for each costs little
+
+
+class StoppedError(Exception):
+    """Ends a worker thread's tree because the fit has ended."""
+
+
+def grow_trees(
+    table: Table,
+    targets: Targets,
+    settings: Settings,
+    sampling: Sampling,
+    seeds: Sequence[int],
+    n_jobs: int | None,
+    on_tree: Callable[[], object] | None = None,
+) -> list[TreeArrays]:
+    """One tree for each seed, in their order. `on_tree` is called on the caller's thread as each is done."""
+    backend, default_jobs = get_active_backend(prefer="threads")
+    n_workers = backend.effective_n_jobs(n_jobs or default_jobs)
+    on_threads = getattr(backend, "supports_sharedmem", False)
+    nursery = prepare(table, targets, settings, sampling, n_workers if on_threads else min(n_workers, cpu_count()))
+    n_workers, on_tree = min(n_workers, len(seeds)), on_tree or do_nothing
+    if n_workers <= 1 and (on_threads or len(seeds) == 1):
+        return grow_batch(nursery, seeds, on_tree)
+    return (grow_on_threads if on_threads else grow_in_processes)(nursery, seeds, n_workers, on_tree)
+
+
+def do_nothing() -> None:
+    pass
+
+
+def grow_batch(nursery: Nursery, seeds: Sequence[int], on_tree: Callable[[], object] = do_nothing) -> list[TreeArrays]:
+    gardener, trees = Gardener(nursery, do_nothing), []
+    for seed in seeds:
+        trees.append(gardener.grow(seed))
+        on_tree()
+    return trees
+
+
+def grow_in_processes(
+    nursery: Nursery, seeds: Sequence[int], n_workers: int, on_tree: Callable[[], object]
+) -> list[TreeArrays]:
+    size = -(-len(seeds) // (n_workers * BATCHES_PER_PROCESS))
+    tasks = (delayed(grow_batch)(nursery, seeds[start : start + size]) for start in range(0, len(seeds), size))
+    trees = []
+    for tree in itertools.chain.from_iterable(Parallel(n_workers, return_as="generator", batch_size=1)(tasks)):
+        trees.append(tree)
+        on_tree()
+    return trees
+
+
+def grow_on_threads(
+    nursery: Nursery, seeds: Sequence[int], n_workers: int, on_tree: Callable[[], object]
+) -> list[TreeArrays]:
+    """Each worker takes the next seed until none is left.
+
+    The caller waits on a queue: joblib itself would look only every 10 ms, and on Ctrl-C would leave its threads running.
+    """
+    pending, stop = enumerate(seeds), threading.Event()
+    finished: queue.SimpleQueue[tuple[int, TreeArrays] | BaseException] = queue.SimpleQueue()
+
+    def check_interrupt() -> None:
+        if stop.is_set():
+            raise StoppedError
+
+    def work() -> None:
+        try:
+            gardener = Gardener(nursery, check_interrupt)
+            for index, seed in pending:
+                check_interrupt()
+                finished.put((index, gardener.grow(seed)))
+        except BaseException as error:
+            finished.put(error)
+
+    trees: dict[int, TreeArrays] = {}
+    workers = Parallel(n_workers, prefer="threads", return_as="generator")(delayed(work)() for _ in range(n_workers))
+    try:
+        while len(trees) < len(seeds):
+            outcome = finished.get()
+            if isinstance(outcome, BaseException):
+                raise outcome
+            trees[outcome[0]] = outcome[1]
+            on_tree()
+    finally:
+        stop.set()
+        list(workers)
+    return [trees[index] for index in range(len(seeds))]
