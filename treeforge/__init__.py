@@ -1,3 +1,36 @@
 """Exact decision trees and random forests."""
 
+try:
+    from treeforge._kernels.dispatch import IN_USE as _IN_USE  # noqa: F401
+except ModuleNotFoundError as error:
+    raise ImportError(
+        f"treeforge's kernels are not built for this Python in {__path__[0]}. In a checkout, run "
+        "`python setup.py build_ext --inplace`. To use an installed copy, start Python in another folder."
+    ) from error
+
+from treeforge._exceptions import NotFittedError
+from treeforge._forest import ExtraTreesClassifier, ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
+from treeforge._measures import entropy, gini, information_gain
+from treeforge._tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier, ExtraTreeRegressor
+from treeforge._versions import show_versions
+
 __version__ = "0.1.0"
+__all__ = [
+    "DecisionTreeClassifier",
+    "DecisionTreeRegressor",
+    "ExtraTreeClassifier",
+    "ExtraTreeRegressor",
+    "ExtraTreesClassifier",
+    "ExtraTreesRegressor",
+    "NotFittedError",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
+    "entropy",
+    "gini",
+    "information_gain",
+    "show_versions",
+]
+
+# Pickles and tracebacks then use the public names, which outlive any move of the code.
+for _name in __all__:
+    globals()[_name].__module__ = __name__
