@@ -14,7 +14,7 @@ from treeforge._training.fitted import Classes, Fitted, OutOfBag
 from treeforge._training.jobs import count_threads
 from treeforge._training.scores import accuracy, r_squared
 
-_CALLER_OF_FIT = 5
+_CALLER_OF_FIT = 6
 
 
 def score_out_of_bag(
