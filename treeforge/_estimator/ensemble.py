@@ -102,6 +102,11 @@ class Forest(Model):
         self._members = Members(estimators, self._members.states if self._members else None)
 
     @property
+    def estimator(self) -> SingleTree:
+        """The kind of tree that this forest grows, with its default arguments."""
+        return self._member_class()
+
+    @property
     def estimator_(self) -> SingleTree:
         """An unfitted tree with the arguments that the members were grown with."""
         return self._member_class(**self._fitted.tree_arguments)
