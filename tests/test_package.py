@@ -1,0 +1,55 @@
+import pickle
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import sklearn.exceptions
+
+import treeforge as tf
+from treeforge._kernels import dispatch
+
+PACKAGE = Path(tf.__file__).parent
+
+
+def run_python(code, folder):
+    return subprocess.run([sys.executable, "-c", code], cwd=folder, capture_output=True, text=True)
+
+
+def test_fitting_arrays_imports_no_optional_or_slow_package():
+    code = """
+import pickle, sys, treeforge
+forest = treeforge.RandomForestClassifier(3)
+try:
+    forest.predict([[0]])
+except treeforge.NotFittedError:
+    forest.fit([[0], [1]], [0, 1]).score([[0], [1]], [0, 1]), repr(forest), forest._repr_html_(), pickle.dumps(forest)
+    print(sorted({"sklearn", "scipy", "pandas", "narwhals", "tqdm"} & set(sys.modules)))
+"""
+    result = run_python(code, PACKAGE.parent)
+    assert result.stdout == "[]\n", result.stderr
+
+
+def test_importing_an_unbuilt_checkout_says_how_to_build(tmp_path):
+    shutil.copytree(PACKAGE, tmp_path / "treeforge", ignore=shutil.ignore_patterns("*.so", "*.pyd", "__pycache__"))
+    # An editable install would otherwise supply the kernels of the real checkout.
+    code = "import sys; sys.meta_path[:] = [f for f in sys.meta_path if 'editable' not in repr(f)]; import treeforge"
+    assert "kernels are not built" in run_python(code, tmp_path).stderr
+
+
+def test_show_versions_names_the_instruction_set(capsys):
+    tf.show_versions()
+    report = capsys.readouterr().out
+    for line in (f"treeforge: {tf.__version__}", f"simd: {dispatch.IN_USE} ", f"numpy: {np.__version__}"):
+        assert line in report
+
+
+def test_not_fitted_error_is_also_scikit_learns_even_after_pickling():
+    with pytest.raises(sklearn.exceptions.NotFittedError) as caught:
+        tf.DecisionTreeRegressor().predict([[0]])
+    copy = pickle.loads(pickle.dumps(caught.value))
+    assert isinstance(copy, tf.NotFittedError)
+    assert isinstance(copy, sklearn.exceptions.NotFittedError)
+    assert copy.args == caught.value.args
