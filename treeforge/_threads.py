@@ -2,6 +2,9 @@
 
 import threading
 from collections.abc import Callable
+from typing import TypeVar
+
+Result = TypeVar("Result")
 
 
 def run_tasks(task: Callable[[int], object], n_tasks: int, n_threads: int) -> None:
@@ -20,10 +23,30 @@ def run_tasks(task: Callable[[int], object], n_tasks: int, n_threads: int) -> No
             errors.append(error)
 
     helpers = [threading.Thread(target=work) for _ in range(min(n_threads, n_tasks) - 1)]
-    for helper in helpers:
-        helper.start()
-    work()
-    for helper in helpers:
-        helper.join()
+    try:
+        for helper in helpers:
+            helper.start()
+        work()
+        for helper in helpers:
+            helper.join()
+    except BaseException as error:  # Ctrl-C while starting or awaiting the helpers
+        errors.append(error)
+        for helper in filter(threading.Thread.is_alive, helpers):
+            helper.join()
     if errors:
         raise errors[0]
+
+
+def once(make: Callable[[], Result]) -> Callable[[], Result]:
+    """Put off `make` until its result is wanted. Threads that want it at the same time wait for one of them."""
+    made: list[Result] = []
+    making = threading.Lock()
+
+    def get() -> Result:
+        if not made:
+            with making:
+                if not made:
+                    made.append(make())
+        return made[0]
+
+    return get

@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from random_trees import CATEGORICAL, CRITERIA, chain, grow, make_rows, stump
+from random_trees import CATEGORICAL, CRITERIA, chain, find_leaves, grow, make_rows, stump, visits
 from sklearn.tree import DecisionTreeClassifier
 
 from treeforge._model.tree import Tree
@@ -117,3 +117,12 @@ def test_following_nodes_from_the_root():
         pending += [node.right, node.left]
     assert not pending
     assert 4 in tree.feature
+
+
+@pytest.mark.parametrize(("n_outputs", "shape"), [(1, (120, 3)), (2, (120, 2, 3))])
+def test_sending_rows_down_the_tree(n_outputs, shape):
+    tree, nodes = grow(X, n_outputs=n_outputs)
+    leaves = find_leaves(nodes, X)
+    assert_array_equal(tree.apply(X), leaves)
+    assert_array_equal(tree.predict(X), tree.value[leaves].reshape(shape), strict=True)
+    assert_array_equal(tree.decision_path(X).toarray(), visits(nodes, X))

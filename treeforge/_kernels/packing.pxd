@@ -1,9 +1,14 @@
-from libc.stdint cimport int32_t, uint32_t
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
+from libc.stdint cimport int32_t, uint8_t, uint32_t
+
+cdef extern from "simd/walk.h":
+    enum:
+        MISSING_LEFT "TF_MISSING_LEFT"
+        CATEGORICAL "TF_CATEGORICAL"
+        FLAG_BITS "TF_FLAG_BITS"
 
 cdef enum:
-    MISSING_LEFT = 1
-    CATEGORICAL = 2
-    FLAG_BITS = 2
+    MAX_RECORDS = 1 << 30  # of one tree, and of the trees that are walked together
 
 
 # A categorical split is followed by its levels, in as many records as they need. If `key` is positive, they are a
@@ -11,12 +16,24 @@ cdef enum:
 cdef struct Split:
     int32_t key  # see key_above; plus one if gaps go left, which wraps their key round to the smallest
     uint32_t test  # the feature, above the flags
-    int32_t child[2]  # the number of records to skip, or for a leaf ~payload
+    int32_t child[2]  # the number of records to advance, or for a leaf ~payload
 
 
 cdef struct PackedTree:
     Py_ssize_t root
-    const double* thresholds  # by record, from the root
+    double* thresholds  # for each record, from the root on
+
+    # The Routing that it is packed from.
+    Py_ssize_t n_splits, n_sets
+    const int32_t* feature
+    const double* threshold
+    const uint8_t* missing_left
+    const int32_t* n_levels
+    const int32_t* levels
+
+
+cdef class Payloads:
+    cdef void write(self, Py_ssize_t index, const PackedTree* tree, int32_t* out) noexcept nogil
 
 
 cdef class PackedForest:
@@ -24,4 +41,16 @@ cdef class PackedForest:
     cdef bint has_levels
     cdef Split* splits
     cdef PackedTree* trees  # and one more, whose root is the end
-    cdef list routings, owned
+    cdef list owned
+
+
+cdef inline const void* address(array) except? NULL:
+    """Of a contiguous array that the caller keeps alive. Far cheaper than a memoryview."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_SIMPLE)
+    cdef const void* start = view.buf
+    PyBuffer_Release(&view)
+    return start
+
+
+cdef void* allocate(list owner, Py_ssize_t n_bytes) except NULL

@@ -3,6 +3,7 @@ from treeforge._data.table import Dense, Sparse
 class Rows:
     n_rows: int
     n_features: int
+    n_cells: int
 
 class DenseRows(Rows):
     def __init__(self, table: Dense) -> None: ...

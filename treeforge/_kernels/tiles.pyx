@@ -5,7 +5,7 @@ from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.stdlib cimport calloc, free, llabs, malloc
 
-from treeforge._kernels.tile_cells cimport FLOAT32, FLOAT64, UINT8, Cells, cell_type, read_cell
+from treeforge._kernels.cells cimport FLOAT32, FLOAT64, UINT8, Cells, cell_type, read_cell
 from treeforge._kernels.keys cimport double_key, float_key
 
 
@@ -53,6 +53,7 @@ cdef class DenseRows(Rows):
             self.n_blocks += 1
             self.n_features += view.shape[1]
             PyBuffer_Release(&view)
+        self.n_cells = self.n_rows * self.n_features
 
     def __dealloc__(self):
         free(self.blocks)
@@ -117,6 +118,7 @@ cdef class SparseRows(Rows):
     def __cinit__(self, table):
         self.data, self.indices, self.indptr = table.data, table.indices, table.indptr
         self.n_rows, self.n_features = table.shape
+        self.n_cells = len(table.data)
 
     cdef int32_t* new_tile(self, Py_ssize_t n_rows) noexcept nogil:
         return <int32_t*>calloc(n_rows * self.n_features, sizeof(int32_t))

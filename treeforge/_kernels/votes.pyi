@@ -1,19 +1,22 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from treeforge._kernels.packing import Payloads
 from treeforge._kernels.walk import Sink
 from treeforge._model.arrays import ClassLeaves
 
-class Votes:
+class Votes(Payloads):
     n_slots: int
-    def __init__(self, n_trees: int, n_slots: int, classifies: bool) -> None: ...
-    def add_values(self, tree: int, values: NDArray[np.float64]) -> NDArray[np.int32]: ...
-    def add_classes(
-        self, tree: int, leaves: ClassLeaves, output_ends: NDArray[np.int64], hard: bool
-    ) -> NDArray[np.int32]: ...
+    n_additions: int
+    scale: float
+
+class ValueVotes(Votes):
+    def __init__(self, values: list[NDArray[np.float64]]) -> None: ...
+
+class ClassVotes(Votes):
+    def __init__(self, leaves: list[ClassLeaves], output_ends: NDArray[np.int64], hard: bool) -> None: ...
 
 class Tally(Sink):
-    scale: float
     def __init__(self, votes: Votes, totals: NDArray[np.float64]) -> None: ...
 
 class Record(Sink):

@@ -1,10 +1,7 @@
-from libc.stdint cimport int32_t, uint8_t
-
-from treeforge._kernels.packing cimport PackedForest
-from treeforge._kernels.tiles cimport Rows
+from libc.stdint cimport int32_t
 
 cdef enum:
-    SKIPPED = -1
+    SKIPPED = -1  # the payload of a row that is in the tree's bag
 
 
 cdef struct Batch:

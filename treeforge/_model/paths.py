@@ -1,6 +1,9 @@
 """The nodes that rows pass through."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +11,9 @@ from numpy.typing import NDArray
 from treeforge._data.table import Table
 from treeforge._kernels.nodes import count_depths, right_children, write_paths
 from treeforge._model.predictor import Predictor
-from treeforge._model.tree import Tree
+
+if TYPE_CHECKING:
+    from treeforge._model.tree import Tree
 
 
 def decision_path(
@@ -24,3 +29,9 @@ def decision_path(
     for i, right in enumerate(rights):
         write_paths(right, leaves[:, i], offsets[i], cursors, indices)
     return indices, indptr, offsets
+
+
+def as_matrix(indices: NDArray[np.intp], indptr: NDArray[np.intp], offsets: NDArray[np.intp]) -> Any:
+    from scipy.sparse import csr_matrix
+
+    return csr_matrix((np.ones_like(indices), indices, indptr), shape=(len(indptr) - 1, offsets[-1]))

@@ -1,67 +1,69 @@
 """Predictions of a list of trees. docs/prediction.md describes the method."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from treeforge._data.table import Dense, Table
-from treeforge._kernels.packing import PackedForest
+from treeforge._kernels.packing import PackedForest, Payloads
 from treeforge._kernels.tiles import DenseRows, Rows, SparseRows
-from treeforge._kernels.votes import Record, Tally, Votes
+from treeforge._kernels.votes import ClassVotes, Record, Tally, ValueVotes, Votes
 from treeforge._kernels.walk import walk
-from treeforge._model.arrays import ClassLeaves
-from treeforge._model.tree import Tree
-from treeforge._threads import run_tasks
+from treeforge._model.arrays import ClassLeaves, ValueLeaves
+from treeforge._threads import once, run_tasks
+
+if TYPE_CHECKING:
+    from treeforge._model.tree import Tree
 
 # The size of a task, in steps from a node to its child. A thread takes as long to start as the smallest takes to
 # run, and the largest ends soon enough for Ctrl-C.
 MIN_TASK_STEPS = 300_000
-MAX_TASK_STEPS = 50_000_000
-NODES_PER_PACKING_THREAD = 50_000
-BAGS_AT_ONCE = 128
+MAX_TASK_STEPS = 100_000_000
+STEPS_TO_PACK_A_NODE = 3
+BAGS_AT_ONCE = 128  # a bit for each row and bag; their count fits a byte
 
 
 class Predictor:
     """Packs the trees on first use. Any number of threads may use it at once."""
 
     def __init__(self, trees: Sequence[Tree], *, hard_voting: bool = False, n_threads: int = 1) -> None:
-        self._trees = list(trees)
-        self._hard_voting = hard_voting
-        self._n_threads = n_threads
+        self._voting_forest = once(lambda: _pack_votes(trees, hard_voting, n_threads))
+        self._numbering_forest = once(lambda: _pack(trees, Payloads(), n_threads))
 
     def predict(self, table: Table, n_threads: int) -> NDArray[np.float64]:
         """The trees' mean, with a column for each class of each output, or for each output of a regressor."""
-        forest, votes = self._voting_forest
+        forest, votes = self._voting_forest()
         rows = _read_rows(table)
         totals = np.zeros((rows.n_rows, votes.n_slots))
         tally = Tally(votes, totals)
 
         def predict_rows(start: int, stop: int) -> None:
             walk(forest, rows, tally, start, stop)
-            totals[start:stop] /= forest.n_trees * tally.scale
+            totals[start:stop] /= forest.n_trees * votes.scale
 
-        _share_rows(predict_rows, forest, rows, n_threads)
+        _share(predict_rows, rows.n_rows, _count_steps(forest, rows, votes.n_additions + votes.n_slots), n_threads)
         return totals
 
     def apply(self, table: Table, n_threads: int) -> NDArray[np.intp]:
         """The node where each row ends in each tree."""
-        forest, rows = self._numbering_forest, _read_rows(table)
+        forest, rows = self._numbering_forest(), _read_rows(table)
         leaves = np.empty((rows.n_rows, forest.n_trees), np.intp)
-        record = Record(leaves)
-        _share_rows(lambda start, stop: walk(forest, rows, record, start, stop), forest, rows, n_threads)
+        record, steps = Record(leaves), _count_steps(forest, rows, forest.n_trees)
+        _share(lambda start, stop: walk(forest, rows, record, start, stop), rows.n_rows, steps, n_threads)
         return leaves
 
     def predict_out_of_bag(
         self, table: Table, bag_of_tree: Callable[[int], NDArray[np.int32]], n_threads: int
     ) -> NDArray[np.float64]:
         """Like `predict`, but each row's mean is over the trees that did not draw it, and NaN if all did."""
-        forest, votes = self._voting_forest
+        forest, votes = self._voting_forest()
         rows = _read_rows(table)
         totals, n_voters = np.zeros((rows.n_rows, votes.n_slots)), np.zeros(rows.n_rows)
-        tally = Tally(votes, totals)
+        tally, steps = Tally(votes, totals), _count_steps(forest, rows, votes.n_additions)
 
         def add_trees(trees: range) -> None:
             in_bag = np.empty((len(trees), -(-rows.n_rows // 8)), np.uint8)
@@ -77,59 +79,60 @@ class Predictor:
                 n_voters[start:stop] += len(trees) - drawn.sum(axis=0, dtype=np.uint8)[start % 8 :][: stop - start]
 
             run_tasks(mark_bag, len(trees), n_threads)
-            _share_rows(add_rows, forest, rows, n_threads)
+            _share(add_rows, rows.n_rows, steps * len(trees) // forest.n_trees + rows.n_cells, n_threads)
 
         for first in range(0, forest.n_trees, BAGS_AT_ONCE):
             add_trees(range(first, min(first + BAGS_AT_ONCE, forest.n_trees)))
-        totals /= np.where(n_voters > 0, n_voters * tally.scale, np.nan)[:, None]
+        totals /= np.where(n_voters > 0, n_voters * votes.scale, np.nan)[:, None]
         return totals
 
-    @cached_property
-    def _voting_forest(self) -> tuple[PackedForest, Votes]:
-        output_ends = np.cumsum(self._trees[0].n_classes, dtype=np.int64)
-        votes = Votes(len(self._trees), output_ends[-1], isinstance(self._trees[0].arrays.leaves, ClassLeaves))
 
-        def add_votes(index: int, tree: Tree) -> NDArray[np.int32]:
-            leaves, given = tree.arrays.leaves, tree.arrays.node_value
-            if not isinstance(leaves, ClassLeaves):
-                return votes.add_values(index, leaves.value if given is None else given[tree._leaves])
-            if given is not None and votes.n_slots == 2:
-                leaves = _with_second_share(leaves, given[tree._leaves, 0])
-            return votes.add_classes(index, leaves, output_ends, self._hard_voting)
+def _pack_votes(trees: Sequence[Tree], hard_voting: bool, n_threads: int) -> tuple[PackedForest, Votes]:
+    votes: Votes
+    if isinstance(trees[0].arrays.leaves, ClassLeaves):
+        output_ends = np.cumsum(trees[0].n_classes, dtype=np.int64)
+        votes = ClassVotes([_class_leaves(tree) for tree in trees], output_ends, hard_voting)
+    else:
+        votes = ValueVotes([_leaf_values(tree) for tree in trees])
+    return _pack(trees, votes, n_threads), votes
 
-        return self._pack(add_votes), votes
 
-    @cached_property
-    def _numbering_forest(self) -> PackedForest:
-        return self._pack(lambda _, tree: tree._leaves.astype(np.int32))
+def _pack(trees: Sequence[Tree], payloads: Payloads, n_threads: int) -> PackedForest:
+    forest = PackedForest([tree.arrays.routing for tree in trees], trees[0].n_features)
+    steps = sum(tree.node_count for tree in trees) * STEPS_TO_PACK_A_NODE
+    _share(lambda start, stop: forest.pack(payloads, start, stop), len(trees), steps, n_threads)
+    return forest
 
-    def _pack(self, make_payloads: Callable[[int, Tree], NDArray[np.int32]]) -> PackedForest:
-        trees = self._trees
-        forest = PackedForest([tree.arrays.routing for tree in trees], trees[0].n_features)
-        n_threads = min(self._n_threads, sum(tree.node_count for tree in trees) // NODES_PER_PACKING_THREAD)
-        run_tasks(lambda index: forest.pack(index, make_payloads(index, trees[index])), len(trees), n_threads)
-        return forest
+
+def _class_leaves(tree: Tree) -> ClassLeaves:
+    """The weights that a tree predicts from, which monotonic constraints may have clipped."""
+    leaves, clipped = tree.arrays.leaves, tree.arrays.node_value
+    assert isinstance(leaves, ClassLeaves)
+    if clipped is None or tree.max_n_classes == 1:
+        return leaves
+    share, n_leaves = clipped[tree._leaves, 0], tree.n_leaves
+    n_entries, slot = np.full(n_leaves, 2, np.int32), np.tile(np.arange(2, dtype=np.int32), n_leaves)
+    return ClassLeaves(leaves.n_rows, n_entries, slot, np.column_stack([1 - share, share]).ravel())
+
+
+def _leaf_values(tree: Tree) -> NDArray[np.float64]:
+    leaves, given = tree.arrays.leaves, tree.arrays.node_value
+    assert isinstance(leaves, ValueLeaves)
+    return leaves.value if given is None else given[tree._leaves]
 
 
 def _read_rows(table: Table) -> Rows:
     return DenseRows(table) if isinstance(table, Dense) else SparseRows(table)
 
 
-def _share_rows(task: Callable[[int, int], None], forest: PackedForest, rows: Rows, n_threads: int) -> None:
-    n_rows = rows.n_rows
-    steps = n_rows * (forest.total_depth + (rows.n_features if isinstance(rows, DenseRows) else 0))
+def _count_steps(forest: PackedForest, rows: Rows, n_additions: int) -> int:
+    return rows.n_cells + rows.n_rows * (forest.total_depth + n_additions)
+
+
+def _share(task: Callable[[int, int], None], n_items: int, steps: int, n_threads: int) -> None:
+    """Call `task(start, stop)` on equal ranges of the items, which together take about `steps`."""
     if steps < 2 * MIN_TASK_STEPS:
-        return task(0, n_rows)
+        return task(0, n_items)
     n_threads = min(n_threads, steps // MIN_TASK_STEPS)
-    n_tasks = min(n_threads * -(-steps // (n_threads * MAX_TASK_STEPS)), n_rows)
-    return run_tasks(lambda i: task(i * n_rows // n_tasks, (i + 1) * n_rows // n_tasks), n_tasks, n_threads)
-
-
-def _with_second_share(leaves: ClassLeaves, share: NDArray[np.float64]) -> ClassLeaves:
-    """Leaves of two classes, weighted as monotonic constraints have clipped them."""
-    return replace(
-        leaves,
-        n_entries=np.full(len(share), 2, np.int32),
-        slot=np.tile(np.arange(2, dtype=np.int32), len(share)),
-        weight=np.column_stack([1 - share, share]).ravel(),
-    )
+    n_tasks = min(n_threads * -(-steps // (n_threads * MAX_TASK_STEPS)), n_items)
+    return run_tasks(lambda i: task(i * n_items // n_tasks, (i + 1) * n_items // n_tasks), n_tasks, n_threads)

@@ -1,17 +1,20 @@
 """A fitted tree as scikit-learn's parallel arrays, each derived from `TreeArrays` when it is first read."""
 
 from collections.abc import Sequence
-from copy import copy
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from treeforge._data.features import read_table
+from treeforge._data.schema import Schema
 from treeforge._kernels import nodes
 from treeforge._model.arrays import LEAF, ClassLeaves, TreeArrays
 from treeforge._model.gains import poisson_gains, squared_error_gains
 from treeforge._model.node import Node
+from treeforge._model.paths import as_matrix, decision_path
+from treeforge._model.predictor import Predictor
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 
@@ -57,7 +60,7 @@ class Tree:
 
     @cached_property
     def max_depth(self) -> int:
-        return int(copy(self).compute_node_depths().max()) - 1
+        return int(self._blank().compute_node_depths().max()) - 1
 
     @property
     def n_outputs(self) -> int:
@@ -141,19 +144,40 @@ class Tree:
         impurity[self._leaves] = leaves.impurity
         return _read_only(impurity)
 
+    def apply(self, X: Any) -> NDArray[np.intp]:
+        """The leaf that each row reaches. X holds numbers, a categorical column those of its levels."""
+        return self._predictor.apply(read_table(X, Schema(self.n_features)), 1)[:, 0]
+
+    def predict(self, X: Any) -> NDArray[np.float64]:
+        """The `value` of each row's leaf, without the axis of outputs if there is only one."""
+        values = self.value[self.apply(X)]
+        return values[:, 0] if self.n_outputs == 1 else values
+
+    def decision_path(self, X: Any) -> Any:
+        """A CSR matrix of shape (rows, nodes), with a one for each node that a row passes. Needs scipy."""
+        return as_matrix(*decision_path([self], read_table(X, Schema(self.n_features)), 1))
+
     def compute_node_depths(self) -> NDArray[np.int64]:
         """The depth of each node, the root's being 1."""
         return nodes.count_depths(self.children_right)
 
     def compute_feature_importances(self, normalize: bool = True) -> NDArray[np.float64]:
         """How much the splits on each feature lower the tree's impurity; with `normalize`, as shares of the total."""
-        tree = copy(self)  # a forest should not keep every tree's derived arrays for this
+        tree = self._blank()  # a forest should not keep every tree's derived arrays for this
         gains = tree._compute_gains(any_unit=normalize)[tree._splits]
         importances = np.zeros(self.n_features)
         np.add.at(importances, self.arrays.routing.feature[tree._splits], gains)
         if normalize and (total := importances.sum()) > 0:
             importances /= total
         return importances
+
+    def _blank(self) -> "Tree":
+        """The same tree, with nothing derived yet."""
+        return Tree(self.arrays, self.n_features, self._n_classes, self._criterion, self._levels)
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        return Predictor([self._blank()])
 
     def _compute_gains(self, any_unit: bool = False) -> NDArray[np.float64]:
         """By how much each split lowers the impurity of the whole tree. `any_unit` keeps extreme targets in range."""
