@@ -22,17 +22,22 @@ def run_tasks(task: Callable[[int], object], n_tasks: int, n_threads: int) -> No
         except BaseException as error:
             errors.append(error)
 
-    helpers = [threading.Thread(target=work) for _ in range(min(n_threads, n_tasks) - 1)]
+    def assist() -> None:
+        work()
+        finished.release()
+
+    finished = threading.Semaphore(0)  # a join that Ctrl-C interrupts takes its thread for dead
+    helpers = [threading.Thread(target=assist) for _ in range(min(n_threads, n_tasks) - 1)]
     try:
         for helper in helpers:
             helper.start()
         work()
-        for helper in helpers:
-            helper.join()
+        for _ in helpers:
+            finished.acquire()
     except BaseException as error:  # Ctrl-C while starting or awaiting the helpers
         errors.append(error)
-        for helper in filter(threading.Thread.is_alive, helpers):
-            helper.join()
+    for helper in filter(threading.Thread.is_alive, helpers):
+        helper.join()
     if errors:
         raise errors[0]
 

@@ -126,3 +126,10 @@ def test_sending_rows_down_the_tree(n_outputs, shape):
     assert_array_equal(tree.apply(X), leaves)
     assert_array_equal(tree.predict(X), tree.value[leaves].reshape(shape), strict=True)
     assert_array_equal(tree.decision_path(X).toarray(), visits(nodes, X))
+
+
+def test_an_offset_in_the_targets_changes_no_impurity():
+    small = chain(30)
+    leaves = replace(small.arrays.leaves, value=1e9 + small.arrays.leaves.value**2 / 2**20)
+    tree = Tree(replace(small.arrays, leaves=leaves), 1, None, "squared_error")
+    assert_allclose(tree.impurity[::2], [(leaves.value[i:] - 1e9).var() for i in range(31)], rtol=1e-13)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treeforge._data.table import Table
-from treeforge._kernels.nodes import count_depths, right_children, write_paths
+from treeforge._kernels.preorder import count_depths, right_children, write_paths
 from treeforge._model.predictor import Predictor
 
 if TYPE_CHECKING:

@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 
 from treeforge._data.features import read_table
 from treeforge._data.schema import Schema
-from treeforge._kernels import nodes
+from treeforge._kernels import preorder
 from treeforge._model.arrays import LEAF, ClassLeaves, TreeArrays
-from treeforge._model.gains import poisson_gains, squared_error_gains
 from treeforge._model.node import Node
 from treeforge._model.paths import as_matrix, decision_path
 from treeforge._model.predictor import Predictor
@@ -54,6 +53,8 @@ class Tree:
     def node_count(self) -> int:
         return len(self.arrays.routing.feature)
 
+    capacity = node_count
+
     @property
     def n_leaves(self) -> int:
         return len(self.arrays.leaves.n_rows)
@@ -95,7 +96,7 @@ class Tree:
 
     @cached_property
     def children_right(self) -> NDArray[np.intp]:
-        return _read_only(nodes.right_children(self.arrays.routing.feature))
+        return _read_only(preorder.right_children(self.arrays.routing.feature))
 
     @cached_property
     def n_node_samples(self) -> NDArray[np.intp]:
@@ -121,7 +122,7 @@ class Tree:
         is_class = np.arange(self.max_n_classes) < self.n_classes[:, None]
         weights = np.zeros((self.node_count, is_class.size))
         weights[np.repeat(self._leaves, leaves.n_entries), np.flatnonzero(is_class)[leaves.slot]] = leaves.weight
-        nodes.add_up(self.children_right, weights)
+        preorder.add_up(self.children_right, weights)
         shares = weights.reshape(-1, *is_class.shape)
         shares /= shares.sum(axis=2, keepdims=True)
         return _read_only(shares)
@@ -134,11 +135,11 @@ class Tree:
         if isinstance(leaves, ClassLeaves):
             output_ends = np.cumsum(self.n_classes, dtype=np.int64)
             return _read_only(
-                nodes.class_impurities(self.children_right, leaves, output_ends, self._criterion != "gini")
+                preorder.class_impurities(self.children_right, leaves, output_ends, self._criterion != "gini")
             )
         costs = self._compute_gains()
         costs[self._leaves] = self._shares[self._leaves] * leaves.impurity
-        nodes.add_up(self.children_right, costs[:, None])
+        preorder.add_up(self.children_right, costs[:, None])
         with np.errstate(over="ignore"):
             impurity = np.divide(costs, self._shares, out=costs, where=costs > 0)
         impurity[self._leaves] = leaves.impurity
@@ -159,7 +160,7 @@ class Tree:
 
     def compute_node_depths(self) -> NDArray[np.int64]:
         """The depth of each node, the root's being 1."""
-        return nodes.count_depths(self.children_right)
+        return preorder.count_depths(self.children_right)
 
     def compute_feature_importances(self, normalize: bool = True) -> NDArray[np.float64]:
         """How much the splits on each feature lower the tree's impurity; with `normalize`, as shares of the total."""
@@ -181,21 +182,16 @@ class Tree:
 
     def _compute_gains(self, any_unit: bool = False) -> NDArray[np.float64]:
         """By how much each split lowers the impurity of the whole tree. `any_unit` keeps extreme targets in range."""
-        splits, shares = self._splits, self._shares
-        left, right = splits + 1, self.children_right[splits]
+        right = self.children_right
         if isinstance(self.arrays.leaves, ClassLeaves) or self.arrays.node_impurity is not None:
-            costs = shares * self.impurity
-            return self._spread(np.maximum(costs[splits] - costs[left] - costs[right], 0), splits)
-        means = self._means
+            costs, splits = self._shares * self.impurity, self._splits
+            return self._spread(np.maximum(costs[splits] - costs[splits + 1] - costs[right[splits]], 0), splits)
+        means, gains = self._means, np.zeros(self.node_count)
         if any_unit:
             means = np.ldexp(means, -np.frexp(np.abs(means).max())[1])
-        weights = self.weighted_n_node_samples[:, None]
-        formula = poisson_gains if self._criterion == "poisson" else squared_error_gains
-        with np.errstate(over="ignore"):
-            gains = formula(
-                weights[left] / weights[splits], weights[right] / weights[splits], means[left], means[right]
-            )
-            return self._spread(shares[splits] * gains.mean(axis=1), splits)
+        for output in means.T:
+            preorder.add_gains(right, self.weighted_n_node_samples, output, self._criterion == "poisson", gains)
+        return gains * self._shares / self.n_outputs
 
     def _get_listed_levels(self, node: int) -> NDArray[np.int32]:
         """The numbers of the levels that a categorical split sends the other way than the gaps."""
@@ -226,12 +222,12 @@ class Tree:
     def _means(self) -> NDArray[np.float64]:
         assert not isinstance(self.arrays.leaves, ClassLeaves)
         means = self._spread(self.arrays.leaves.value, self._leaves)
-        nodes.average_up(self.children_right, self.weighted_n_node_samples, means)
+        preorder.average_up(self.children_right, self.weighted_n_node_samples, means)
         return means
 
     def _sum_leaves(self, of_leaves: NDArray[np.float64]) -> NDArray[np.float64]:
         sums = self._spread(of_leaves, self._leaves)
-        nodes.add_up(self.children_right, sums[:, None])
+        preorder.add_up(self.children_right, sums[:, None])
         return sums
 
     def _spread(self, values: NDArray[Scalar], where: NDArray[np.intp], elsewhere: int = 0) -> NDArray[Scalar]:

@@ -2,9 +2,14 @@
 
 import numpy as np
 
-from libc.math cimport log2
+from libc.math cimport M_LN2
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
+
+from treeforge._kernels.numbers cimport log
+
+cdef enum:
+    HEADROOM = 8  # sums of four differences of the largest doubles stay finite
 
 
 cdef struct ClassWeight:
@@ -57,6 +62,43 @@ def average_up(const Py_ssize_t[::1] right, const double[::1] weight, double[:, 
                     a, b = values[node + 1, k], values[right[node], k]
                     mean = weight[node + 1] / weight[node] * a + weight[right[node]] / weight[node] * b
                     values[node, k] = min(max(mean, min(a, b)), max(a, b))  # rounding may have left the range
+
+
+def add_gains(
+    const Py_ssize_t[::1] right, const double[::1] weight, const double[:] mean, bint poisson, double[::1] gain
+):
+    """Add how much each split lowers its node's squared error, or half Poisson deviance, in one output.
+
+    The inner nodes' means are rounded at the targets' full size. Their differences are therefore taken from each
+    subtree's first leaf and the mean's offset from it, so that a part common to all targets costs no digits.
+    """
+    cdef Py_ssize_t node, left
+    cdef double[::1] first = np.divide(mean, HEADROOM), offset = np.zeros(right.shape[0])
+    cdef double left_part, right_part, difference
+    with nogil:
+        for node in reversed(range(right.shape[0])):
+            if right[node] < 0:
+                continue
+            left = node + 1
+            left_part, right_part = weight[left] / weight[node], weight[right[node]] / weight[node]
+            difference = (first[left] - first[right[node]]) + (offset[left] - offset[right[node]])
+            first[node], offset[node] = first[left], offset[left] - right_part * difference
+            difference *= HEADROOM
+            if not poisson:
+                gain[node] += (left_part * difference) * (right_part * difference)
+            elif mean[node] > 0:
+                gain[node] += mean[node] * (
+                    left_part * half_deviance(right_part * difference / mean[node])
+                    + right_part * half_deviance(-left_part * difference / mean[node])
+                )
+
+
+cdef double half_deviance(double excess) noexcept nogil:
+    """Of the value 1 + `excess` from the mean 1. Near zero the formula cancels, and its series takes over."""
+    if -1e-3 < excess < 1e-3:
+        return excess * excess * (1 / 2.0 - excess * (1 / 6.0 - excess * (1 / 12.0 - excess / 20)))
+    cdef double value = max(1 + excess, 0)
+    return value * log(value) - (value - 1)
 
 
 def class_impurities(const Py_ssize_t[::1] right, leaves, const int64_t[::1] output_ends, bint entropy):
@@ -122,8 +164,7 @@ cdef double sum_impurities(
             n_classes += 1
         for k in range(n_classes):
             share = run[k].weight / total
-            if share > 0:
-                impurity += share * (-log2(share) if entropy else 1 - share)
+            impurity += share * (-log(share) / M_LN2 if entropy else 1 - share)
         run += n_classes
         output_end += 1
     return impurity
