@@ -72,9 +72,7 @@ cdef inline void begin(Contest self, Entry* entry) noexcept nogil:
     """Set the gain that the entry has to exceed."""
     cdef double best = self.best.cut.gain
     entry.cut = Cut(nextafter(best, -INFINITY) if may_win_tie(self, entry) else best, 0, 0)
-    self.criterion.limits.direction = entry.direction
-    # The gaps against the rest are tried with the gaps on the right.
-    self.criterion.limits.first_cut = entry.span.low + 1 + (entry.gaps == GAPS_LEFT and entry.span.high > entry.span.low + 1)
+    self.criterion.limits.direction, self.criterion.limits.first_cut = entry.direction, entry.first_cut
 
 
 cdef inline bint may_win_tie(Contest self, const Entry* entry) noexcept nogil:

@@ -41,6 +41,7 @@ cdef class Features(Workspace):
         cdef Entry* entry = self.contest.next
         cdef int32_t code_mask
         entry.feature, entry.draw, entry.direction, entry.gaps = feature, draw, column.direction, NO_GAPS
+        entry.first_cut = 0
         if column.width:
             entry.n_coded, code_mask = self.n, <int32_t>(0xFFFFFFFFU >> 8 * (4 - column.width))
             if self.n <= self.by_row_rows:
@@ -110,6 +111,7 @@ cdef void enter_gaps_on_both_sides(Features self) noexcept nogil:
         codes[i] = low - 1 if first.codes[i] > high else first.codes[i]
     second[0] = first
     second.codes, second.bins.ceiling, second.span, second.gaps = codes, ceilings, Span(low - 1, high), GAPS_LEFT
+    second.first_cut = low + 1  # the gaps against the rest were the first entry's last cut
     self.contest.enter()
 
 
@@ -121,7 +123,7 @@ cdef bint enter_random_threshold(Features self) noexcept nogil:
         entry.threshold = threshold_between(extent.low, extent.high, next_fraction(&self.random))
         gaps_left = extent.has_gaps and next_below(&self.random, 2)
     elif extent.low == extent.high and extent.has_gaps:
-        entry.threshold = INFINITY
+        entry.threshold = extent.low
     else:
         return False
     simd.compare(self.values, n_codes(self), entry.threshold, gaps_left, entry.codes)
@@ -156,9 +158,10 @@ cdef bint enter_levels(Features self, const Feature* column) noexcept nogil:
         entry.span = self.levels.shuffle(mix(self.tree_seed + feature), column.n_levels, True, entry.codes)
         enter_ranks(self, self.levels.has_gaps)
     else:
-        for view in range(1 if self.levels.n_present == 2 else self.contest.criterion.n_views):
+        for view in range(1 if self.levels.n_present == 2 else self.contest.criterion.count_views()):
             entry = self.contest.next
             entry.feature, entry.draw, entry.direction, entry.gaps, entry.n_coded = feature, draw, 0, NO_GAPS, self.n
+            entry.first_cut = 0
             entry.span = self.levels.order_by_target(self.contest.criterion, view, entry.codes)
             self.contest.enter()
     return True

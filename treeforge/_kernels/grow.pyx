@@ -1,7 +1,7 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport INT32_MAX, uint64_t
 
-from treeforge._kernels.criteria.base cimport Weights, weight_of
+from treeforge._kernels.criteria.base cimport Weights
 from treeforge._kernels.nodes cimport NO_SPLIT, child_of
 
 cdef double TOLERANCE = 1e-12  # a limit that is met on paper is met after rounding
@@ -25,23 +25,19 @@ cdef class Grower(Workspace):
     def grow(self, const int32_t[::1] whole_weights, const double[::1] real_weights, uint64_t seed):
         """Grow a tree on the rows of positive weight. One kind of weight is None; the other must outlive the harvest."""
         cdef Weights weights = Weights(NULL, NULL, 0)
-        cdef int32_t row, n = 0
-        cdef double weight
+        cdef int n
         if whole_weights is None:
             weights.real = &real_weights[0]
         else:
             weights.whole = &whole_weights[0]
         with nogil:
-            for row in range(self.criterion.capacity):
-                weight = weight_of(&weights, row)
-                weights.total += weight
-                self.splitter.rows[n] = row
-                n += weight > 0
-            self.criterion.start_tree(weights)
-            self.criterion.limits.min_weight = self.min_weight_fraction_leaf * weights.total * (1 - TOLERANCE)
+            n = self.criterion.start_tree(weights)
+            self.criterion.limits.min_weight = (
+                self.min_weight_fraction_leaf * self.criterion.tree_weights.total * (1 - TOLERANCE)
+            )
             self.splitter.start_tree(seed)
             self.root_split, self.n_found, self.n_splits = NO_SPLIT, 0, 0
-            self.root = Node(0, n, 0, &self.root_split, -INFINITY, INFINITY)
+            self.root = Node(0, n, 0, self.splitter.features.random, &self.root_split, -INFINITY, INFINITY)
             if self.max_leaf_nodes:
                 grow_best_first(self)
             else:
@@ -53,7 +49,8 @@ cdef inline int find_split(Grower self, Bud* bud) except -1 nogil:
     cdef Node* node = &bud.node
     if node.n < self.min_samples_split or node.depth >= self.max_depth:
         return False
-    if not self.criterion.load(self.splitter.rows + node.start, node.n):
+    self.criterion.visit(node.start, node.n)
+    if not self.criterion.load():
         return False
     self.criterion.limits.lowest, self.criterion.limits.highest = node.lowest, node.highest
     if not self.splitter.search(node):

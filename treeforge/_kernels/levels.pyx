@@ -3,6 +3,7 @@ from libc.stdint cimport INT32_MAX, uint32_t
 from libc.stdlib cimport qsort
 from libc.string cimport memset
 
+from treeforge._kernels.criteria.base cimport fixed_weight
 from treeforge._kernels.numbers cimport bit_length
 from treeforge._kernels.random cimport mix
 
@@ -36,7 +37,7 @@ cdef class Levels(Workspace):
         for i in range(self.n_present):
             self.sums[self.present[i]] = self.weights[self.present[i]] = 0
         for i in range(self.n):
-            self.weights[self.groups[i]] += criterion.weights[i]
+            self.weights[self.groups[i]] += fixed_weight(criterion, i)
         criterion.add_view(view, self.groups, self.sums)
         for i in range(self.n_present):
             group = self.present[i]

@@ -18,7 +18,6 @@ cdef class Splitter(Workspace):
     cdef object check_interrupt
     cdef int64_t work
 
-    cdef int32_t* rows  # of the tree; each node is a stretch of them, ascending
     cdef int n_features, max_features, n_candidates
     cdef bint once_per_tree
     cdef int32_t* candidates

@@ -1,5 +1,4 @@
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport INFINITY, NAN, isinf, isnan
 
 from treeforge._kernels.contest cimport GAPS_LEFT, NO_GAPS, Entry
 from treeforge._kernels.random cimport mix, next_below
@@ -19,7 +18,6 @@ cdef class Splitter(Workspace):
         self.check_interrupt = check_interrupt
         self.n_features, self.max_features = features.columns.n_features, settings.max_features
         self.once_per_tree = settings.max_features_per_tree
-        self.rows = <int32_t*>self.reserve(features.columns.n_rows, sizeof(int32_t))
         self.candidates = <int32_t*>self.reserve(self.n_features, sizeof(int32_t))
         self.swaps = <int32_t*>self.reserve(self.n_features, sizeof(int32_t))
         self.constant_in = <Stretch*>self.reserve(self.n_features, sizeof(Stretch))
@@ -42,13 +40,13 @@ cdef class Splitter(Workspace):
         A constant feature counts as a draw, but drawing goes on until one varies. The node's random stream and its
         shuffle owe nothing to other nodes, so neither the order of growth nor an early stop can change a tree.
         """
-        cdef int32_t* rows = self.rows + node.start
+        cdef const int32_t* rows = self.criterion.rows
         cdef Stretch* known
         cdef int32_t feature, stop = node.start + node.n
         cdef int i, n_drawn = 0
         cdef bint any_varies = False
         self.features.rows, self.features.n = rows, node.n
-        self.features.random = mix(self.features.tree_seed ^ (<uint64_t>node.start << 32 | <uint64_t>node.n))
+        self.features.random = node.seed
         self.features.columns.enter(rows, node.n)
         self.contest.open()
         while n_drawn < self.n_candidates and (n_drawn < self.max_features or not any_varies):
@@ -77,27 +75,22 @@ cdef class Splitter(Workspace):
     cdef int divide(self, const Node* node, Split* split) except -1 nogil:
         """Partition the node's rows by the cut that `search` found, and describe it."""
         cdef Entry* best = self.contest.best
-        cdef int32_t* rows = self.rows + node.start
-        cdef int32_t neighbours[2]
-        cdef bint is_categorical = self.features.features[best.feature].n_levels
+        cdef int32_t* rows = self.criterion.planes + node.start
         split.feature, split.direction, split.middle = best.feature, best.direction, best.middle
         if best.gaps == NO_GAPS:
             split.missing_left = best.cut.left_weight > self.criterion.weight - best.cut.left_weight
         else:
             split.missing_left = best.gaps == GAPS_LEFT
-        if is_categorical:
-            list_levels(self, rows, node.n, split)
 
-        split.n_left = simd.partition(best.codes, node.n, best.cut.code, rows, <int32_t*>self.contest.sorter.keys, neighbours)
-        if is_categorical:
-            split.threshold = NAN
+        if self.features.features[best.feature].n_levels:
+            list_levels(self, rows, node.n, split)
         elif self.features.random_thresholds:
-            split.threshold = best.threshold
+            split.boundary.threshold = best.threshold
         else:
-            split.threshold = midpoint(
-                self.features.columns.value(best.feature, neighbours[0]),
-                self.features.columns.value(best.feature, neighbours[1]),
-            )
+            simd.find_neighbours(best.codes, node.n, best.cut.code, rows, split.boundary.neighbours)
+        split.n_left = simd.partition(
+            best.codes, node.n, best.cut.code, rows, self.criterion.n_planes, self.criterion.pitch, self.contest.positions
+        )
         return 0
 
 
@@ -119,14 +112,6 @@ cdef inline int count_work(Splitter self, int64_t work) except -1 nogil:
             PyErr_CheckSignals()
             self.check_interrupt()
     return 0
-
-
-cdef inline double midpoint(double low, double high) noexcept nogil:
-    """`high` is NaN where the gaps are split from the rest."""
-    cdef double middle = (low + high) / 2
-    if isinf(middle):
-        middle = low / 2 + high / 2
-    return INFINITY if isnan(high) else middle if middle < high else low
 
 
 cdef void spread_codes(Splitter self, const int32_t* rows, int n) noexcept nogil:
@@ -160,5 +145,5 @@ cdef int list_levels(Splitter self, const int32_t* rows, int n, Split* split) ex
     self.level_sets[start] = self.features.levels.list_side(
         best.codes, best.cut.code, not split.missing_left, &self.level_sets[start + 1]
     )
-    split.levels, self.level_sets_size = start, start + 1 + self.level_sets[start]
+    split.boundary.levels, self.level_sets_size = start, start + 1 + self.level_sets[start]
     return 0

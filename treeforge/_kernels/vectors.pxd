@@ -12,6 +12,9 @@ cdef extern from "simd/fit/routines.h" nogil:
     ctypedef struct Span "tf_span":
         int32_t low, high
 
+    ctypedef struct Share "tf_share":
+        int32_t rows, weight
+
     ctypedef struct Extent "tf_extent":
         double low, high
         bint has_gaps
@@ -30,10 +33,12 @@ cdef extern from "simd/fit/routines.h" nogil:
         float reached, ceiling
 
     ctypedef struct ClassNode "tf_class_node":
-        int32_t n_classes, weight
+        int32_t n, n_classes, weight
+        const int32_t* slots
+        const int32_t* counts
         const int32_t* classes
         const int64_t* totals
-        const int32_t* words
+        int32_t* words
         double unsplit
 
     ctypedef struct SumNode "tf_sum_node":
@@ -42,19 +47,21 @@ cdef extern from "simd/fit/routines.h" nogil:
         int32_t* words
         int32_t* signs
         int32_t* residuals
-        int32_t* weights
 
     ctypedef struct Routines "tf_routines":
         int lanes
         Span gather(const uint8_t*, size_t, int32_t, const int32_t*, int, int32_t*) noexcept nogil
         int select(const int32_t*, int, int32_t, int32_t, int32_t*) noexcept nogil
-        int partition(const int32_t*, int, int32_t, int32_t*, int32_t*, int32_t*) noexcept nogil
+        void find_neighbours(const int32_t*, int, int32_t, const int32_t*, int32_t*) noexcept nogil
+        int partition(const int32_t*, int, int32_t, int32_t*, int, size_t, int32_t*) noexcept nogil
         void count_smaller(const int32_t*, int, int32_t*) noexcept nogil
+        int list_classes(const int32_t*, int, int32_t*) noexcept nogil
+        Share weigh_classes(const int32_t*, int32_t, int32_t, const ClassNode*, int64_t*) noexcept nogil
+        void pack_classes(const ClassNode*) noexcept nogil
         Extent extent(const double*, int) noexcept nogil
         void compare(const double*, int, double, bint, int32_t*) noexcept nogil
-        int64_t fix_targets(const double*, const int64_t*, int, double, double, int64_t*) noexcept nogil
-        int64_t sum_between(const int32_t*, const int64_t*, int, int32_t, int32_t) noexcept nogil
-        double make_residuals(const double*, const int64_t*, int, double, double, SumNode*) noexcept nogil
+        int64_t fix_targets(const double*, const int32_t*, int, double, double, int64_t*) noexcept nogil
+        double make_residuals(const double*, const int32_t*, int, double, double, SumNode*) noexcept nogil
         void pair_classes(const int32_t*, int, int32_t, const ClassNode*, Cut*) noexcept nogil
         void pair_sums(const int32_t*, int, int32_t, const SumNode*, Cut*) noexcept nogil
         void tally(const int32_t*, int, const Bins*, const int32_t*, const int32_t*, const int32_t*, int32_t*) noexcept nogil

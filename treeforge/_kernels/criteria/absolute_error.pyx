@@ -3,7 +3,7 @@ from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memset
 
-from treeforge._kernels.criteria.base cimport weight_of
+from treeforge._kernels.criteria.base cimport fixed_weight, true_weight
 from treeforge._kernels.criteria.sums cimport Sums, add_terms
 from treeforge._kernels.numbers cimport bit_length
 from treeforge._kernels.sorting cimport Sorter, code_of, make_key, position_of
@@ -30,7 +30,7 @@ cdef class AbsoluteError(Sums):
 
     cdef const int32_t[:, ::1] target_ranks
     cdef Sorter sorter
-    cdef Py_ssize_t size, pitch  # the trees have `size` entries, a power of two, and the outputs' lie `pitch` apart
+    cdef Py_ssize_t size, tree_pitch  # the trees have `size` entries, a power of two, and lie `tree_pitch` apart
     cdef int32_t* places  # of each position
     cdef double* ordered  # the targets, by place
     cdef Tally* whole_tree
@@ -41,41 +41,41 @@ cdef class AbsoluteError(Sums):
         Sums.__init__(self, y, strategy)
         self.target_ranks = np.argsort(np.argsort(y, axis=0, kind="stable"), axis=0).astype(np.int32, order="C")
         self.sorter = Sorter(self.capacity)
-        self.pitch = <Py_ssize_t>1 << bit_length(self.capacity)
-        self.places = <int32_t*>self.reserve(self.pitch * self.n_outputs, sizeof(int32_t))
-        self.ordered = <double*>self.reserve(self.pitch * self.n_outputs, sizeof(double))
-        self.whole_tree = <Tally*>self.reserve(self.pitch * self.n_outputs, sizeof(Tally))
-        self.left_tree = <Tally*>self.reserve(self.pitch * self.n_outputs, sizeof(Tally))
+        self.tree_pitch = <Py_ssize_t>1 << bit_length(self.capacity)
+        self.places = <int32_t*>self.reserve(self.tree_pitch * self.n_outputs, sizeof(int32_t))
+        self.ordered = <double*>self.reserve(self.tree_pitch * self.n_outputs, sizeof(double))
+        self.whole_tree = <Tally*>self.reserve(self.tree_pitch * self.n_outputs, sizeof(Tally))
+        self.left_tree = <Tally*>self.reserve(self.tree_pitch * self.n_outputs, sizeof(Tally))
 
     cdef void scan(self, const uint64_t* keys, int n, int32_t last_cut, Cut* best) noexcept nogil:
         scan_rows(self, keys, n, last_cut, best)
 
-    cdef bint load(self, const int32_t* rows, int n) noexcept nogil:
-        if not Sums.load(self, rows, n):
+    cdef bint load(self) noexcept nogil:
+        if not Sums.load(self):
             return False
         cdef Py_ssize_t output
-        self.size = <Py_ssize_t>1 << bit_length(n)
+        self.size = <Py_ssize_t>1 << bit_length(self.n)
         self.gain_unit = self.weight_unit / self.scale / self.n_outputs
         for output in range(self.n_outputs):
-            self.plant(rows, output)
+            self.plant(output)
         self.clear()
         self.unsplit = 0
         for output in range(self.n_outputs):
             self.unsplit += self.error(output, False)
         return True
 
-    cdef void plant(self, const int32_t* rows, Py_ssize_t output) noexcept nogil:
-        cdef Tally* tree = self.whole_tree + output * self.pitch
+    cdef void plant(self, Py_ssize_t output) noexcept nogil:
+        cdef Tally* tree = self.whole_tree + output * self.tree_pitch
         cdef Py_ssize_t place, position, entry, parent
         for position in range(self.n):
-            self.sorter.keys[position] = make_key(self.target_ranks[rows[position], output], position)
+            self.sorter.keys[position] = make_key(self.target_ranks[self.rows[position], output], position)
         self.sorter.sort(self.sorter.keys, self.n, 0, self.capacity)
         memset(tree, 0, self.size * sizeof(Tally))
         for place in range(self.n):
             position = position_of(self.sorter.keys[place])
-            self.places[output * self.pitch + position] = place
-            self.ordered[output * self.pitch + place] = self.targets[output * self.capacity + position]
-            tree[place + 1] = Tally(self.weights[position], self.terms[output * self.capacity + position])
+            self.places[output * self.tree_pitch + position] = place
+            self.ordered[output * self.tree_pitch + place] = self.targets[output * self.capacity + position]
+            tree[place + 1] = Tally(fixed_weight(self, position), self.terms[output * self.capacity + position])
         for entry in range(1, self.size):
             parent = entry + (entry & -entry)
             if parent < self.size:
@@ -86,20 +86,20 @@ cdef class AbsoluteError(Sums):
         cdef Py_ssize_t output
         Sums.clear(self)
         for output in range(self.n_outputs):
-            memset(self.left_tree + output * self.pitch, 0, self.size * sizeof(Tally))
+            memset(self.left_tree + output * self.tree_pitch, 0, self.size * sizeof(Tally))
 
     cdef void mirror(self) noexcept nogil:
         cdef Py_ssize_t output, entry
         Sums.mirror(self)
         for output in range(self.n_outputs):
-            for entry in range(output * self.pitch, output * self.pitch + self.size):
+            for entry in range(output * self.tree_pitch, output * self.tree_pitch + self.size):
                 self.left_tree[entry] = self.tally(entry, False)
 
     cdef void take(self, const int32_t* positions, int n) noexcept nogil:
         cdef int i
         self.left_rows += n
         for i in range(n):
-            self.left_weight += self.weights[positions[i]]
+            self.left_weight += fixed_weight(self, positions[i])
             self.move_left(positions[i])
 
     cdef inline void start_scan(self) noexcept nogil:
@@ -107,12 +107,12 @@ cdef class AbsoluteError(Sums):
 
     cdef inline void move_left(self, Py_ssize_t position) noexcept nogil:
         cdef Py_ssize_t output, entry, size = self.size
-        cdef int64_t weight = self.weights[position], term
+        cdef int64_t weight = fixed_weight(self, position), term
         cdef Tally* tree
         add_terms(self, position)
         for output in range(self.n_outputs):
-            tree, term = self.left_tree + output * self.pitch, self.terms[output * self.capacity + position]
-            entry = self.places[output * self.pitch + position] + 1
+            tree, term = self.left_tree + output * self.tree_pitch, self.terms[output * self.capacity + position]
+            entry = self.places[output * self.tree_pitch + position] + 1
             while entry < size:
                 tree[entry].weight += weight
                 tree[entry].term += term
@@ -136,7 +136,7 @@ cdef class AbsoluteError(Sums):
         cdef Tally stretch
         cdef int64_t fits
         while step:
-            stretch = self.tally(output * self.pitch + median.place + step, left)
+            stretch = self.tally(output * self.tree_pitch + median.place + step, left)
             fits = -<int64_t>(median.below.weight + stretch.weight <= most)
             median.place += step & fits
             median.below.weight += stretch.weight & fits
@@ -149,31 +149,31 @@ cdef class AbsoluteError(Sums):
         cdef int64_t weight = self.left_weight if left else self.weight - self.left_weight
         cdef int64_t total = self.left[output] if left else self.totals[output] - self.left[output]
         cdef Median median = self.descend(output, left, weight >> 1)
-        cdef double target = self.ordered[output * self.pitch + min(median.place, self.n - 1)]
+        cdef double target = self.ordered[output * self.tree_pitch + min(median.place, self.n - 1)]
         target = target * self.scale - self.origins[output]
-        if self.tree_weights.whole:
+        if self.counts:
             target = <int64_t>(target + 0.5)  # as the terms were rounded
         return (total - median.below.term - median.below.term) + target * (2 * median.below.weight - weight)
 
     cdef double median(self, Py_ssize_t output, bint left) noexcept nogil:
         """Where the weight divides evenly between two targets, their mean."""
         cdef int64_t weight = self.left_weight if left else self.weight - self.left_weight
-        cdef double low = self.ordered[output * self.pitch + self.descend(output, left, (weight - 1) >> 1).place]
-        cdef double high = self.ordered[output * self.pitch + self.descend(output, left, weight >> 1).place]
+        cdef double low = self.ordered[output * self.tree_pitch + self.descend(output, left, (weight - 1) >> 1).place]
+        cdef double high = self.ordered[output * self.tree_pitch + self.descend(output, left, weight >> 1).place]
         return low if low == high else low / 2 + high / 2
 
     cdef double side_value(self, bint left) noexcept nogil:
         return self.median(0, left)
 
-    cdef double describe(self, const int32_t* rows, int n, double* value) noexcept nogil:
-        cdef double weight = self.weigh(rows, n), impurity = 0
-        cdef bint differ = self.load(rows, n)
+    cdef double describe(self, double* value) noexcept nogil:
+        cdef double weight = self.weigh(), impurity = 0
+        cdef bint differ = self.load()
         cdef Py_ssize_t i, output
         for output in range(self.n_outputs):
-            value[output] = self.median(output, False) if differ else self.y[rows[0], output]
-            for i in range(n):
-                impurity += weight_of(&self.tree_weights, rows[i]) / weight * fabs(self.y[rows[i], output] - value[output])
-        return impurity / self.n_outputs
+            value[output] = self.median(output, False) if differ else self.y[self.rows[0], output]
+            for i in range(self.n):
+                impurity += true_weight(self, i) * fabs(self.y[self.rows[i], output] - value[output])
+        return impurity / weight / self.n_outputs
 
 
 ctypedef AbsoluteError Scanned

@@ -34,24 +34,31 @@ cdef class Criterion(Workspace):
     cdef Weights tree_weights
     cdef Limits limits
 
+    # The tree's rows, their whole weights and any labels, in planes `pitch` apart. A node is a stretch of each.
+    cdef int32_t* planes
+    cdef Py_ssize_t n_planes, pitch
+
     # The loaded node. Its rows are known by position, and their weights are in fixed point.
     cdef int n
-    cdef int64_t* weights
+    cdef const int32_t* rows
+    cdef const int32_t* counts  # NULL if the weights are real
+    cdef int64_t* real_weights
     cdef int64_t weight
     cdef double weight_unit
     cdef double gain_unit  # the drop in weight times impurity for a gain of one
     cdef double unbeatable_gain
     cdef Shortcuts shortcuts
-    cdef int n_views
 
     # The rows moved left so far.
     cdef int left_rows
     cdef int64_t left_weight
     cdef double middle  # between the two values of the last allowed monotonic cut
 
-    cdef void start_tree(self, Weights weights) noexcept nogil
-    cdef bint load(self, const int32_t* rows, int n) noexcept nogil
-    cdef void load_weights(self, const int32_t* rows, int n) noexcept nogil
+    cdef int start_tree(self, Weights weights) noexcept nogil
+    cdef void visit(self, int start, int n) noexcept nogil
+    cdef double weigh(self) noexcept nogil
+    cdef bint load(self) noexcept nogil
+    cdef void fix_weights(self) noexcept nogil
     cdef void clear(self) noexcept nogil
     cdef void mirror(self) noexcept nogil
     cdef void take(self, const int32_t* positions, int n) noexcept nogil
@@ -62,9 +69,14 @@ cdef class Criterion(Workspace):
 
     cdef void pair(self, const int32_t* codes, Cut* best) noexcept nogil
     cdef Bounds bound(self, const int32_t* codes, const Bins* bins) noexcept nogil
+    cdef int count_views(self) noexcept nogil
     cdef void add_view(self, int view, const int32_t* groups, int64_t* sums) noexcept nogil
-    cdef double describe(self, const int32_t* rows, int n, double* value) noexcept nogil
+    cdef double describe(self, double* value) noexcept nogil
 
 
-cdef inline double weight_of(const Weights* weights, int32_t row) noexcept nogil:
-    return weights.whole[row] if weights.whole else weights.real[row]
+cdef inline int64_t fixed_weight(Criterion criterion, Py_ssize_t position) noexcept nogil:
+    return criterion.counts[position] if criterion.counts else criterion.real_weights[position]
+
+
+cdef inline double true_weight(Criterion criterion, Py_ssize_t position) noexcept nogil:
+    return criterion.counts[position] if criterion.counts else criterion.tree_weights.real[criterion.rows[position]]

@@ -1,7 +1,7 @@
 from libc.math cimport INFINITY
 
 from treeforge._kernels.numbers cimport bit_length, exponent_above, power_of_two
-from treeforge._kernels.vectors cimport MAX_PAIR_ROWS, simd
+from treeforge._kernels.vectors cimport MAX_PAIR_ROWS, PADDING, simd
 
 
 cdef class Criterion(Workspace):
@@ -11,37 +11,64 @@ cdef class Criterion(Workspace):
     The methods without a body here are each criterion's own.
     """
 
-    def __init__(self, Py_ssize_t capacity, Py_ssize_t n_outputs, strategy):
+    def __init__(self, Py_ssize_t capacity, Py_ssize_t n_outputs, Py_ssize_t n_label_planes, strategy):
         self.capacity, self.n_outputs = capacity, n_outputs
         self.pair_rows = min(strategy.pair_rows, MAX_PAIR_ROWS)
         self.bin_rows = strategy.bin_rows
-        self.weights = <int64_t*>self.reserve(capacity, sizeof(int64_t))
+        self.n_planes, self.pitch = 2 + n_label_planes, capacity + PADDING
+        self.planes = <int32_t*>self.reserve(self.n_planes * self.pitch, sizeof(int32_t))
+        self.real_weights = <int64_t*>self.reserve(capacity, sizeof(int64_t))
 
-    cdef void start_tree(self, Weights weights) noexcept nogil:
+    cdef int start_tree(self, Weights weights) noexcept nogil:
+        """Take in the rows of positive weight, and return their number."""
+        cdef int row, n = 0
+        for row in range(self.capacity):
+            self.planes[n] = row
+            if weights.whole:
+                self.planes[self.pitch + n] = weights.whole[row]
+                n += weights.whole[row] > 0
+            else:
+                n += weights.real[row] > 0
         self.tree_weights = weights
+        self.visit(0, n)
+        self.tree_weights.total = self.weigh()
+        return n
 
-    cdef bint load(self, const int32_t* rows, int n) noexcept nogil:
-        """Make these rows the node, and tell whether their targets differ."""
-
-    cdef void load_weights(self, const int32_t* rows, int n) noexcept nogil:
-        """Real weights are scaled anew in each node, as finely as lets their sum fit 61 bits."""
-        cdef int64_t total = 0
-        cdef double heaviest = 0, scale = 1
-        cdef int i
-        if self.tree_weights.whole:
-            for i in range(n):
-                self.weights[i] = self.tree_weights.whole[rows[i]]
-                total += self.weights[i]
-        else:
-            for i in range(n):
-                heaviest = max(heaviest, self.tree_weights.real[rows[i]])
-            scale = power_of_two(61 - bit_length(n) - exponent_above(heaviest))
-            for i in range(n):
-                self.weights[i] = max(1, <int64_t>(self.tree_weights.real[rows[i]] * scale))
-                total += self.weights[i]
-        self.n, self.weight, self.weight_unit = n, total, 1 / scale
-        self.unbeatable_gain = INFINITY
+    cdef void visit(self, int start, int n) noexcept nogil:
+        """Make a stretch of the tree's rows the node."""
+        self.n, self.rows = n, self.planes + start
+        self.counts = self.rows + self.pitch if self.tree_weights.whole else NULL
+        self.unbeatable_gain, self.weight_unit = INFINITY, 1
         self.shortcuts.has_pairs, self.shortcuts.max_bins = False, 0
+
+    cdef double weigh(self) noexcept nogil:
+        """The node's true weight."""
+        cdef double total = 0
+        cdef int i
+        for i in range(self.n):
+            total += true_weight(self, i)
+        return total
+
+    cdef bint load(self) noexcept nogil:
+        """Tell whether the node's targets differ, and if so get ready to try cuts."""
+
+    cdef void fix_weights(self) noexcept nogil:
+        """Sum the weights. Real ones are scaled anew in each node, as finely as lets their sum fit 61 bits."""
+        cdef int64_t total = 0
+        cdef double heaviest = 0, scale
+        cdef int i
+        if self.counts:
+            for i in range(self.n):
+                total += self.counts[i]
+        else:
+            for i in range(self.n):
+                heaviest = max(heaviest, true_weight(self, i))
+            scale = power_of_two(61 - bit_length(self.n) - exponent_above(heaviest))
+            for i in range(self.n):
+                self.real_weights[i] = max(1, <int64_t>(true_weight(self, i) * scale))
+                total += self.real_weights[i]
+            self.weight_unit = 1 / scale
+        self.weight = total
 
     cdef void clear(self) noexcept nogil:
         """Put every row on the right."""
@@ -85,8 +112,12 @@ cdef class Criterion(Workspace):
     cdef Bounds bound(self, const int32_t* codes, const Bins* bins) noexcept nogil:
         """Put a ceiling on the gains in each bin, if `shortcuts` offers that."""
 
-    cdef void add_view(self, int view, const int32_t* groups, int64_t* sums) noexcept nogil:
-        """Sum by group one of `n_views` weighted responses, by whose mean the levels of a category can be ordered."""
+    cdef int count_views(self) noexcept nogil:
+        """A view is a response, one output or one class, by whose mean the levels of a category can be ordered."""
+        return min(self.n_outputs, <int>MAX_VIEWS)
 
-    cdef double describe(self, const int32_t* rows, int n, double* value) noexcept nogil:
+    cdef void add_view(self, int view, const int32_t* groups, int64_t* sums) noexcept nogil:
+        """Sum a view's weighted responses by group."""
+
+    cdef double describe(self, double* value) noexcept nogil:
         """Write what the rows predict (for classes, the share of the second) and return a regressor's impurity."""

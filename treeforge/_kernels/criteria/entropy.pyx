@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
-from treeforge._kernels.criteria.base cimport Weights
+from treeforge._kernels.criteria.base cimport Weights, fixed_weight
 from treeforge._kernels.criteria.counts cimport ClassCounts
 from treeforge._kernels.numbers cimport exponent_above, log, power_of_two
 from treeforge._kernels.sorting cimport code_of, position_of
@@ -34,10 +34,11 @@ cdef class Entropy(ClassCounts):
     cdef void scan(self, const uint64_t* keys, int n, int32_t last_cut, Cut* best) noexcept nogil:
         scan_rows(self, keys, n, last_cut, best)
 
-    cdef void start_tree(self, Weights weights) noexcept nogil:
-        if weights.whole and weights.total != self.table_total:
-            self.fill_table(weights.total)
-        ClassCounts.start_tree(self, weights)
+    cdef int start_tree(self, Weights weights) noexcept nogil:
+        cdef int n = ClassCounts.start_tree(self, weights)
+        if weights.whole and self.tree_weights.total != self.table_total:
+            self.fill_table(self.tree_weights.total)
+        return n
 
     cdef void fill_table(self, double total) noexcept nogil:
         """A small number's logarithm is the sum of its factors', so gains that are equal on paper come out equal."""
@@ -58,12 +59,12 @@ cdef class Entropy(ClassCounts):
     cdef inline int64_t f(self, int64_t w) noexcept nogil:
         return self.table[w] if w < self.table_size else <int64_t>(w * log(w) * self.scale)
 
-    cdef bint load(self, const int32_t* rows, int n) noexcept nogil:
-        if not ClassCounts.load(self, rows, n):
+    cdef bint load(self) noexcept nogil:
+        if not ClassCounts.load(self):
             return False
         cdef int k
         self.gain_unit = BITS_PER_NAT * self.weight_unit / self.n_outputs
-        if self.tree_weights.whole:
+        if self.counts:
             self.gain_unit /= self.scale
             self.unsplit = self.n_outputs * self.f(self.weight)
             for k in range(self.n_present):
@@ -78,23 +79,23 @@ cdef class Entropy(ClassCounts):
     cdef inline void start_scan(self) noexcept nogil:
         cdef int k, slot
         self.class_terms = 0
-        for k in range(self.n_present if self.tree_weights.whole else 0):
+        for k in range(self.n_present if self.counts else 0):
             slot = self.present[k]
             self.class_terms += self.f(self.left[slot]) + self.f(self.totals[slot] - self.left[slot])
 
     cdef inline void move_left(self, Py_ssize_t position) noexcept nogil:
-        cdef int64_t weight = self.weights[position], left, right
+        cdef int64_t weight = fixed_weight(self, position), left, right
         cdef Py_ssize_t output, slot
         for output in range(self.n_outputs):
-            slot = self.slots[position * self.n_outputs + output]
+            slot = self.slots[output * self.pitch + position]
             left, right = self.left[slot], self.totals[slot] - self.left[slot]
             self.left[slot] = left + weight
-            if self.tree_weights.whole:
+            if self.counts:
                 self.class_terms += self.f(left + weight) - self.f(left) + self.f(right - weight) - self.f(right)
 
     cdef inline double gain(self, double bar) noexcept nogil:
         cdef int64_t left = self.left_weight, right = self.weight - self.left_weight
-        if self.tree_weights.whole:
+        if self.counts:
             return self.unsplit + self.class_terms - self.n_outputs * (self.f(left) + self.f(right))
         cdef double split = 0
         cdef int k, slot

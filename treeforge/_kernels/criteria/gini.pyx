@@ -3,10 +3,10 @@ from libc.math cimport sqrt
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memset
 
-from treeforge._kernels.criteria.base cimport MAX_BINS
+from treeforge._kernels.criteria.base cimport MAX_BINS, fixed_weight
 from treeforge._kernels.criteria.counts cimport ClassCounts
 from treeforge._kernels.sorting cimport code_of, position_of
-from treeforge._kernels.vectors cimport MAX_PAIR_ROWS, MAX_PAIR_WEIGHT, PADDING, Bins, Bounds, ClassNode, Cut, simd
+from treeforge._kernels.vectors cimport MAX_PAIR_ROWS, MAX_PAIR_WEIGHT, PADDING, Bins, Bounds, Cut, simd
 
 cdef enum:
     MAX_PLANES = 1024
@@ -21,36 +21,32 @@ cdef class Gini(ClassCounts):
 
     cdef bint is_incremental  # whether the sums of squares fit integers
     cdef int64_t left_squares, right_squares
-    cdef ClassNode node
-    cdef int32_t* words
-    cdef int32_t* amounts
-    cdef int32_t* planes
-    cdef int32_t* by_class
+    cdef int32_t* histogram
+    cdef int32_t* carries
 
     def __init__(self, labels, n_slots, strategy):
         ClassCounts.__init__(self, labels, n_slots, strategy)
-        self.words = <int32_t*>self.reserve(MAX_PAIR_ROWS * MAX_PAIR_ROWS // 4, sizeof(int32_t))
-        self.amounts = <int32_t*>self.reserve(self.capacity, sizeof(int32_t))
-        self.planes = <int32_t*>self.reserve(min(n_slots, MAX_PLANES) * (MAX_BINS + PADDING), sizeof(int32_t))
-        self.by_class = <int32_t*>self.reserve(n_slots, sizeof(int32_t))
+        self.node.words = <int32_t*>self.reserve(MAX_PAIR_ROWS * MAX_PAIR_ROWS // 4, sizeof(int32_t))
+        self.histogram = <int32_t*>self.reserve(min(n_slots, MAX_PLANES) * (MAX_BINS + PADDING), sizeof(int32_t))
+        self.carries = <int32_t*>self.reserve(n_slots, sizeof(int32_t))
 
     cdef void scan(self, const uint64_t* keys, int n, int32_t last_cut, Cut* best) noexcept nogil:
         scan_rows(self, keys, n, last_cut, best)
 
-    cdef bint load(self, const int32_t* rows, int n) noexcept nogil:
-        if not ClassCounts.load(self, rows, n):
+    cdef bint load(self) noexcept nogil:
+        if not ClassCounts.load(self):
             return False
         cdef double squares = 0, weight = self.weight
         cdef int k
         for k in range(self.n_present):
             squares += <double>self.totals[self.present[k]] * self.totals[self.present[k]]
-        self.node = ClassNode(self.n_present, <int32_t>self.weight, self.present, self.totals, self.words, squares / weight)
+        self.node.weight, self.node.unsplit = <int32_t>self.weight, squares / weight
         self.gain_unit = self.weight_unit / self.n_outputs
         self.is_incremental = weight * weight * self.n_outputs < 4e18
-        if self.tree_weights.whole and self.n_outputs == 1:
-            if n <= self.pair_rows and self.weight <= MAX_PAIR_WEIGHT:
+        if self.counts and self.n_outputs == 1:
+            if self.n <= self.pair_rows and self.weight <= MAX_PAIR_WEIGHT:
                 self.offer_pairs()
-            elif n >= self.bin_rows and self.n_slots <= MAX_PLANES:
+            elif self.n >= self.bin_rows and self.n_slots <= MAX_PLANES:
                 self.offer_bins()
         return True
 
@@ -65,10 +61,10 @@ cdef class Gini(ClassCounts):
             self.right_squares += right * right
 
     cdef inline void move_left(self, Py_ssize_t position) noexcept nogil:
-        cdef int64_t weight = self.weights[position], left
+        cdef int64_t weight = fixed_weight(self, position), left
         cdef Py_ssize_t output, slot
         for output in range(self.n_outputs):
-            slot = self.slots[position * self.n_outputs + output]
+            slot = self.slots[output * self.pitch + position]
             left = self.left[slot]
             self.left[slot] = left + weight
             if self.is_incremental:
@@ -87,14 +83,7 @@ cdef class Gini(ClassCounts):
         return (left_squares * right + right_squares * left) / (left * right) - self.node.unsplit
 
     cdef void offer_pairs(self) noexcept nogil:
-        cdef int i, k, n = self.n
-        for k in range(self.n_present):
-            self.by_class[self.present[k]] = k
-        if self.n_present > 4:
-            memset(self.words, 0, (self.n_present + 3) // 4 * n * sizeof(int32_t))
-        for i in range(n):
-            k = self.by_class[self.slots[i]]
-            self.words[(k >> 2) * n + i] = <int32_t>(self.weights[i] << 8 * (k & 3))
+        simd.pack_classes(&self.node)
         self.shortcuts.has_pairs = True
         self.unbeatable_gain = self.weight - self.node.unsplit
 
@@ -102,9 +91,6 @@ cdef class Gini(ClassCounts):
         simd.pair_classes(codes, self.n, self.limits.first_cut, &self.node, best)
 
     cdef void offer_bins(self) noexcept nogil:
-        cdef int i
-        for i in range(self.n):
-            self.amounts[i] = <int32_t>self.weights[i]
         self.shortcuts.max_bins = <int>(self.n * PER_ROW / self.n_present) + 1
         self.shortcuts.gain_per_bound = self.weight * (2.0 if self.n_present == 2 else 1.0)
         self.shortcuts.bound_error = 1e-6 * sqrt(self.weight)
@@ -112,9 +98,9 @@ cdef class Gini(ClassCounts):
     cdef Bounds bound(self, const int32_t* codes, const Bins* bins) noexcept nogil:
         cdef int k
         for k in range(self.n_present):
-            memset(self.planes + self.present[k] * bins.stride, 0, bins.stride * sizeof(int32_t))
-        simd.tally(codes, self.n, bins, self.slots, self.amounts, NULL, self.planes)
-        return simd.bound_gini(bins, self.planes, &self.node, self.by_class)
+            memset(self.histogram + self.present[k] * bins.stride, 0, bins.stride * sizeof(int32_t))
+        simd.tally(codes, self.n, bins, self.slots, self.counts, NULL, self.histogram)
+        return simd.bound_gini(bins, self.histogram, &self.node, self.carries)
 
 
 ctypedef Gini Scanned

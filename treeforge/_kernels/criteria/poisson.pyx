@@ -2,7 +2,7 @@ cimport cython
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
-from treeforge._kernels.criteria.base cimport weight_of
+from treeforge._kernels.criteria.base cimport fixed_weight, true_weight
 from treeforge._kernels.criteria.sums cimport Sums, add_terms, imbalance
 from treeforge._kernels.numbers cimport log, log_near_one
 from treeforge._kernels.sorting cimport code_of, position_of
@@ -16,8 +16,8 @@ cdef class Poisson(Sums):
     cdef void scan(self, const uint64_t* keys, int n, int32_t last_cut, Cut* best) noexcept nogil:
         scan_rows(self, keys, n, last_cut, best)
 
-    cdef bint load(self, const int32_t* rows, int n) noexcept nogil:
-        if not Sums.load(self, rows, n):
+    cdef bint load(self) noexcept nogil:
+        if not Sums.load(self):
             return False
         self.gain_unit = self.weight_unit / self.scale / self.n_outputs
         return True
@@ -65,15 +65,15 @@ cdef class Poisson(Sums):
             return side * log_near_one(excess / expected)
         return side * log(side * self.weight / expected)
 
-    cdef double describe(self, const int32_t* rows, int n, double* value) noexcept nogil:
-        cdef double weight = self.weigh(rows, n), impurity = 0, y, mean, deviance
+    cdef double describe(self, double* value) noexcept nogil:
+        cdef double weight = self.weigh(), impurity = 0, y, mean, deviance
         cdef Py_ssize_t i, output
         for output in range(self.n_outputs):
-            mean = value[output] = self.mean(rows, n, output, weight)
-            for i in range(n if n > 1 and mean > 0 else 0):
-                y = self.y[rows[i], output]
+            mean = value[output] = self.mean(output, weight)
+            for i in range(self.n if self.n > 1 and mean > 0 else 0):
+                y = self.y[self.rows[i], output]
                 deviance = y * (log_near_one((y - mean) / mean) if fabs(y - mean) < mean / 4 else log(y / mean))
-                impurity += weight_of(&self.tree_weights, rows[i]) / weight * (deviance - (y - mean))
+                impurity += true_weight(self, i) / weight * (deviance - (y - mean))
         return max(impurity, 0.0) / self.n_outputs
 
 

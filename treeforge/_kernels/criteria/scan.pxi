@@ -14,5 +14,5 @@ cdef inline void scan_rows(Scanned self, const uint64_t* keys, int n, int32_t la
             previous = code
         if i < n:
             self.left_rows += 1
-            self.left_weight += self.weights[position_of(keys[i])]
+            self.left_weight += fixed_weight(self, position_of(keys[i]))
             self.move_left(position_of(keys[i]))

@@ -2,7 +2,7 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memset
 
-from treeforge._kernels.criteria.base cimport MAX_BINS, weight_of
+from treeforge._kernels.criteria.base cimport MAX_BINS, fixed_weight, true_weight
 from treeforge._kernels.criteria.sums cimport Sums, add_terms, imbalance
 from treeforge._kernels.sorting cimport code_of, position_of
 from treeforge._kernels.vectors cimport MAX_PAIR_ROWS, MAX_PAIR_WEIGHT, PADDING, Bins, Bounds, Cut, SumNode, simd
@@ -14,28 +14,27 @@ cdef double PER_ROW = float(os.environ.get("S_PER_ROW", 0.5))
 @cython.final
 cdef class SquaredError(Sums):
     cdef SumNode node
-    cdef int32_t* planes
+    cdef int32_t* histogram
 
     def __init__(self, y, strategy):
         Sums.__init__(self, y, strategy)
         self.node.words = <int32_t*>self.reserve(2 * MAX_PAIR_ROWS, sizeof(int32_t))
         self.node.signs = <int32_t*>self.reserve(self.capacity, sizeof(int32_t))
         self.node.residuals = <int32_t*>self.reserve(self.capacity, sizeof(int32_t))
-        self.node.weights = <int32_t*>self.reserve(self.capacity, sizeof(int32_t))
-        self.planes = <int32_t*>self.reserve(4 * (MAX_BINS + PADDING), sizeof(int32_t))
+        self.histogram = <int32_t*>self.reserve(4 * (MAX_BINS + PADDING), sizeof(int32_t))
 
     cdef void scan(self, const uint64_t* keys, int n, int32_t last_cut, Cut* best) noexcept nogil:
         scan_rows(self, keys, n, last_cut, best)
 
-    cdef bint load(self, const int32_t* rows, int n) noexcept nogil:
-        if not Sums.load(self, rows, n):
+    cdef bint load(self) noexcept nogil:
+        if not Sums.load(self):
             return False
         self.gain_unit = self.weight_unit / (<double>self.weight * self.n_outputs) / self.scale / self.scale
-        if self.tree_weights.whole and self.n_outputs == 1:
+        if self.counts and self.n_outputs == 1:
             self.node.weight, self.node.sum = self.weight, self.totals[0]
-            if n <= self.pair_rows and self.weight <= MAX_PAIR_WEIGHT:
+            if self.n <= self.pair_rows and self.weight <= MAX_PAIR_WEIGHT:
                 self.offer_pairs()
-            elif n >= self.bin_rows:
+            elif self.n >= self.bin_rows:
                 self.offer_bins()
         return True
 
@@ -57,7 +56,7 @@ cdef class SquaredError(Sums):
         cdef int i
         for i in range(self.n):
             self.node.words[2 * i] = self.terms[i] & 0x7FFFFF
-            self.node.words[2 * i + 1] = <int32_t>(self.terms[i] >> 23 << 8 | self.weights[i])
+            self.node.words[2 * i + 1] = <int32_t>(self.terms[i] >> 23 << 8 | self.counts[i])
         self.shortcuts.has_pairs = True
 
     cdef void pair(self, const int32_t* codes, Cut* best) noexcept nogil:
@@ -65,24 +64,24 @@ cdef class SquaredError(Sums):
 
     cdef void offer_bins(self) noexcept nogil:
         cdef double mean = self.origins[0] + <double>self.totals[0] / self.weight
-        cdef double coarsening = simd.make_residuals(self.targets, self.weights, self.n, self.scale, mean, &self.node)
+        cdef double coarsening = simd.make_residuals(self.targets, self.counts, self.n, self.scale, mean, &self.node)
         self.shortcuts.max_bins = <int>(self.n * PER_ROW) + 1
         self.shortcuts.gain_per_bound = (self.weight / coarsening) * (self.weight / coarsening)
         self.shortcuts.bound_error = 1 + coarsening
 
     cdef Bounds bound(self, const int32_t* codes, const Bins* bins) noexcept nogil:
-        memset(self.planes, 0, 4 * bins.stride * sizeof(int32_t))
-        simd.tally(codes, self.n, bins, self.node.signs, self.node.weights, self.node.residuals, self.planes)
-        return simd.bound_squared_error(bins, self.planes, &self.node)
+        memset(self.histogram, 0, 4 * bins.stride * sizeof(int32_t))
+        simd.tally(codes, self.n, bins, self.node.signs, self.counts, self.node.residuals, self.histogram)
+        return simd.bound_squared_error(bins, self.histogram, &self.node)
 
-    cdef double describe(self, const int32_t* rows, int n, double* value) noexcept nogil:
-        cdef double weight = self.weigh(rows, n), impurity = 0, error
+    cdef double describe(self, double* value) noexcept nogil:
+        cdef double weight = self.weigh(), impurity = 0, error
         cdef Py_ssize_t i, output
         for output in range(self.n_outputs):
-            value[output] = self.mean(rows, n, output, weight)
-            for i in range(n if n > 1 else 0):
-                error = self.y[rows[i], output] - value[output]
-                impurity += weight_of(&self.tree_weights, rows[i]) / weight * error * error
+            value[output] = self.mean(output, weight)
+            for i in range(self.n if self.n > 1 else 0):
+                error = self.y[self.rows[i], output] - value[output]
+                impurity += true_weight(self, i) / weight * error * error
         return impurity / self.n_outputs
 
 

@@ -15,8 +15,7 @@ cdef class Sums(Criterion):
     cdef int64_t* left
 
     cdef void fix_terms(self, Py_ssize_t output) noexcept nogil
-    cdef double mean(self, const int32_t* rows, int n, Py_ssize_t output, double weight) noexcept nogil
-    cdef double weigh(self, const int32_t* rows, int n) noexcept nogil
+    cdef double mean(self, Py_ssize_t output, double weight) noexcept nogil
 
 
 cdef inline void add_terms(Sums sums, Py_ssize_t position) noexcept nogil:

@@ -1,6 +1,6 @@
 from libc.float cimport DBL_MAX
 
-from treeforge._kernels.criteria.base cimport MAX_VIEWS, weight_of
+from treeforge._kernels.criteria.base cimport fixed_weight, true_weight
 from treeforge._kernels.numbers cimport bit_length, exponent_above, power_of_two
 from treeforge._kernels.vectors cimport TARGET_BITS, simd
 
@@ -9,20 +9,20 @@ cdef class Sums(Criterion):
     """Weighted sums of the targets. Each node measures them from its own lowest, in steps fitted to its own range."""
 
     def __init__(self, const double[:, ::1] y, strategy):
-        Criterion.__init__(self, y.shape[0], y.shape[1], strategy)
+        Criterion.__init__(self, y.shape[0], y.shape[1], 0, strategy)
         self.y = y
         self.targets = <double*>self.reserve(self.capacity * self.n_outputs, sizeof(double))
         self.terms = <int64_t*>self.reserve(self.capacity * self.n_outputs, sizeof(int64_t))
         self.origins = <double*>self.reserve(self.n_outputs, sizeof(double))
         self.totals = <int64_t*>self.reserve(self.n_outputs, sizeof(int64_t))
         self.left = <int64_t*>self.reserve(self.n_outputs, sizeof(int64_t))
-        self.n_views = min(self.n_outputs, MAX_VIEWS)
 
-    cdef bint load(self, const int32_t* rows, int n) noexcept nogil:
+    cdef bint load(self) noexcept nogil:
         cdef const double* y = &self.y[0, 0]
+        cdef const int32_t* rows = self.rows
         cdef double* targets
         cdef double low, high, widest = 0
-        cdef Py_ssize_t i, output, n_outputs = self.n_outputs
+        cdef Py_ssize_t i, output, n = self.n, n_outputs = self.n_outputs
         for output in range(n_outputs):
             targets = self.targets + output * self.capacity
             low = high = y[rows[0] * n_outputs + output]
@@ -33,8 +33,8 @@ cdef class Sums(Criterion):
         if widest == 0:
             return False
 
-        self.load_weights(rows, n)
-        cdef int bits = min(<int>TARGET_BITS, 62 - bit_length(self.weight)) if self.tree_weights.whole else 0
+        self.fix_weights()
+        cdef int bits = min(<int>TARGET_BITS, 62 - bit_length(self.weight)) if self.counts else 0
         self.scale = power_of_two(bits - exponent_above(widest))
         for output in range(n_outputs):
             self.origins[output] *= self.scale
@@ -48,12 +48,12 @@ cdef class Sums(Criterion):
         cdef int64_t* terms = self.terms + output * self.capacity
         cdef double origin = self.origins[output]
         cdef int i
-        if self.tree_weights.whole:
-            self.totals[output] = simd.fix_targets(targets, self.weights, self.n, self.scale, origin, terms)
+        if self.counts:
+            self.totals[output] = simd.fix_targets(targets, self.counts, self.n, self.scale, origin, terms)
             return
         self.totals[output] = 0
         for i in range(self.n):
-            terms[i] = <int64_t>(self.weights[i] * (targets[i] * self.scale - origin))
+            terms[i] = <int64_t>(fixed_weight(self, i) * (targets[i] * self.scale - origin))
             self.totals[output] += terms[i]
 
     cdef void clear(self) noexcept nogil:
@@ -69,9 +69,12 @@ cdef class Sums(Criterion):
             self.left[output] = self.totals[output] - self.left[output]
 
     cdef void take(self, const int32_t* positions, int n) noexcept nogil:
-        cdef Py_ssize_t output
+        cdef Py_ssize_t i, output
+        cdef int64_t taken = 0
+        for i in range(n):
+            taken += fixed_weight(self, positions[i])
         self.left_rows += n
-        self.left_weight += sum_at(self.weights, positions, n)
+        self.left_weight += taken
         for output in range(self.n_outputs):
             self.left[output] += sum_at(self.terms + output * self.capacity, positions, n)
 
@@ -85,19 +88,12 @@ cdef class Sums(Criterion):
         for i in range(self.n):
             sums[groups[i]] += self.terms[view * self.capacity + i]
 
-    cdef double weigh(self, const int32_t* rows, int n) noexcept nogil:
-        cdef double total = 0
-        cdef int i
-        for i in range(n):
-            total += weight_of(&self.tree_weights, rows[i])
-        return total
-
-    cdef double mean(self, const int32_t* rows, int n, Py_ssize_t output, double weight) noexcept nogil:
+    cdef double mean(self, Py_ssize_t output, double weight) noexcept nogil:
         """Taken from the first target, so equal targets give just that; and by halves, so nothing overflows."""
-        cdef double first = self.y[rows[0], output], half = 0
+        cdef double first = self.y[self.rows[0], output], half = 0
         cdef int i
-        for i in range(1, n):
-            half += weight_of(&self.tree_weights, rows[i]) / weight * (self.y[rows[i], output] / 2 - first / 2)
+        for i in range(1, self.n):
+            half += true_weight(self, i) / weight * (self.y[self.rows[i], output] / 2 - first / 2)
         return first + half + half
 
 

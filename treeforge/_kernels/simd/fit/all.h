@@ -1,17 +1,19 @@
 /* Builds the table of routines named TABLE from the lane operations defined so far. */
 
 INLINE mask first_lanes(int count) { return below(counting_from(0), splat(count)); }
-INLINE mask between(ints v, int32_t from, int32_t to) { return below(v, splat(to)) & ~below(v, splat(from)); }
+INLINE mask between(ints v, int32_t from, int32_t to) { return below(v, splat(to)) & below(splat(from - 1), v); }
 
 #include "bins.h"
+#include "classes.h"
 #include "pairs.h"
 #include "rows.h"
 #include "values.h"
 
 const tf_routines TABLE = {
     LANES,
-    gather, select_between, partition, count_smaller,
-    extent, compare, fix_targets, sum_between, make_residuals,
+    gather, select_between, find_neighbours, partition, count_smaller,
+    list_classes, weigh_classes, pack_classes,
+    extent, compare, fix_targets, make_residuals,
     pair_classes, pair_sums,
     tally, bound_gini, bound_squared_error,
 };

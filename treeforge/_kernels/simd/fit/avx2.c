@@ -10,18 +10,21 @@
 typedef ints mask;
 #define M(v) ((__m256i)(v))
 #define FOLD(combine, v) \
-    v = combine(v, (ints)_mm256_permute2x128_si256(M(v), M(v), 1)); \
-    v = combine(v, (ints)_mm256_shuffle_epi32(M(v), 0x4E)); \
-    return combine(v, (ints)_mm256_shuffle_epi32(M(v), 0xB1))[0]
+    __m256i x = combine(M(v), _mm256_permute2x128_si256(M(v), M(v), 1)); \
+    x = combine(x, _mm256_shuffle_epi32(x, 0x4E)); \
+    return ((ints)combine(x, _mm256_shuffle_epi32(x, 0xB1)))[0]
 
 INLINE mask below(ints a, ints b) { return a < b; }
+INLINE mask equal(ints a, ints b) { return a == b; }
 INLINE unsigned lane_bits(mask m) { return _mm256_movemask_ps((__m256)m); }
 INLINE ints pick(mask m, ints a, ints b) { return (ints)_mm256_blendv_epi8(M(b), M(a), M(m)); }
 INLINE ints add_where(mask m, ints a, ints b) { return (ints)((wrapping)a + (wrapping)(m & b)); }
 INLINE ints smaller(ints a, ints b) { return (ints)_mm256_min_epi32(M(a), M(b)); }
 INLINE ints larger(ints a, ints b) { return (ints)_mm256_max_epi32(M(a), M(b)); }
-INLINE int32_t smallest(ints v) { FOLD(smaller, v); }
-INLINE int32_t largest(ints v) { FOLD(larger, v); }
+INLINE int32_t smallest(ints v) { FOLD(_mm256_min_epi32, v); }
+INLINE int32_t largest(ints v) { FOLD(_mm256_max_epi32, v); }
+INLINE int32_t total(ints v) { FOLD(_mm256_add_epi32, v); }
+INLINE uint32_t all_bits(ints v) { FOLD(_mm256_or_si256, v); }
 INLINE ints last_lane(ints v) { return (ints)_mm256_permutevar8x32_epi32(M(v), M(splat(7))); }
 
 INLINE ints running_sum(ints v) {
@@ -45,7 +48,13 @@ INLINE int keep(mask m, ints v, int32_t *to) {
     return __builtin_popcount(bits);
 }
 
-INLINE doubles to_doubles(half_ints v) { return _mm256_cvtepi32_pd((__m128i)v); }
+INLINE ints fetch(const uint8_t *column, size_t stride, const int32_t *rows, int count) {
+#define AT(lane) code_at(column + (uint32_t)rows[lane] * stride)
+    return (ints){AT(0), AT(1), AT(2), AT(3), AT(4), AT(5), AT(6), AT(7)};
+}
+
+INLINE doubles low_half(ints v) { return _mm256_cvtepi32_pd(_mm256_castsi256_si128(M(v))); }
+INLINE doubles high_half(ints v) { return _mm256_cvtepi32_pd(_mm256_extracti128_si256(M(v), 1)); }
 INLINE doubles raise_to(doubles top, doubles v) { return _mm256_max_pd(v, top); }
 INLINE doubles lower_to(doubles bottom, doubles v) { return _mm256_min_pd(v, bottom); }
 INLINE unsigned reaching(doubles v, double bar) { return _mm256_movemask_pd(_mm256_cmp_pd(v, _mm256_set1_pd(bar), _CMP_GE_OQ)); }

@@ -11,6 +11,7 @@ typedef __mmask16 mask;
 #define M(v) ((__m512i)(v))
 
 INLINE mask below(ints a, ints b) { return _mm512_cmplt_epi32_mask(M(a), M(b)); }
+INLINE mask equal(ints a, ints b) { return _mm512_cmpeq_epi32_mask(M(a), M(b)); }
 INLINE unsigned lane_bits(mask m) { return m; }
 INLINE ints pick(mask m, ints a, ints b) { return (ints)_mm512_mask_blend_epi32(m, M(b), M(a)); }
 INLINE ints add_where(mask m, ints a, ints b) { return (ints)_mm512_mask_add_epi32(M(a), m, M(a), M(b)); }
@@ -18,6 +19,8 @@ INLINE ints smaller(ints a, ints b) { return (ints)_mm512_min_epi32(M(a), M(b));
 INLINE ints larger(ints a, ints b) { return (ints)_mm512_max_epi32(M(a), M(b)); }
 INLINE int32_t smallest(ints v) { return _mm512_reduce_min_epi32(M(v)); }
 INLINE int32_t largest(ints v) { return _mm512_reduce_max_epi32(M(v)); }
+INLINE int32_t total(ints v) { return _mm512_reduce_add_epi32(M(v)); }
+INLINE uint32_t all_bits(ints v) { return _mm512_reduce_or_epi32(M(v)); }
 INLINE ints last_lane(ints v) { return (ints)_mm512_permutexvar_epi32(M(splat(15)), M(v)); }
 
 INLINE ints running_sum(ints v) {
@@ -32,7 +35,19 @@ INLINE int keep(mask m, ints v, int32_t *to) {
     return __builtin_popcount(m);
 }
 
-INLINE doubles to_doubles(half_ints v) { return _mm512_cvtepi32_pd((__m256i)v); }
+INLINE __m256i fetch_half(const uint8_t *column, size_t stride, const int32_t *rows, __mmask8 live) {
+    __m512i offsets = _mm512_mul_epu32(_mm512_cvtepu32_epi64(_mm256_loadu_si256((const __m256i *)rows)), _mm512_set1_epi64(stride));
+    return _mm512_mask_i64gather_epi32(_mm256_setzero_si256(), live, offsets, column, 1);
+}
+
+INLINE ints fetch(const uint8_t *column, size_t stride, const int32_t *rows, int count) {
+    mask live = below(counting_from(0), splat(count));
+    __m512i codes = _mm512_zextsi256_si512(fetch_half(column, stride, rows, live));
+    return (ints)(count > HALF ? _mm512_inserti64x4(codes, fetch_half(column, stride, rows + HALF, live >> HALF), 1) : codes);
+}
+
+INLINE doubles low_half(ints v) { return _mm512_cvtepi32_pd(_mm512_castsi512_si256(M(v))); }
+INLINE doubles high_half(ints v) { return _mm512_cvtepi32_pd(_mm512_extracti64x4_epi64(M(v), 1)); }
 INLINE doubles raise_to(doubles top, doubles v) { return _mm512_max_pd(v, top); }
 INLINE doubles lower_to(doubles bottom, doubles v) { return _mm512_min_pd(v, bottom); }
 INLINE double largest_double(doubles v) { return _mm512_reduce_max_pd(v); }

@@ -7,8 +7,9 @@ INLINE ints cuts_at(const int32_t *codes, int i, int n, int32_t first_cut) {
 }
 
 INLINE void keep_best(const doubles *gains, doubles top, const int32_t *codes, const int32_t *left_weights, int n, tf_cut *best) {
+    if (!reaching(top, best->gain)) return;
     double gain = largest_double(top);
-    if (!(gain > best->gain)) return;
+    if (gain == best->gain) return;
     int32_t lowest = INT32_MAX, left_weight = 0;
     for (int i = 0; i < n; i += HALF)
         for (unsigned ties = reaching(gains[i / HALF], gain); ties; ties &= ties - 1) {
@@ -20,14 +21,15 @@ INLINE void keep_best(const doubles *gains, doubles top, const int32_t *codes, c
 }
 
 ROUTINE void pair_classes(const int32_t *codes, int n, int32_t first_cut, const tf_class_node *node, tf_cut *best) {
-    int32_t left_weights[TF_MAX_PAIR_ROWS], numerators[TF_MAX_PAIR_ROWS], denominators[TF_MAX_PAIR_ROWS];
+    int32_t left_weights[TF_MAX_PAIR_ROWS];
+    doubles gains[TF_MAX_PAIR_ROWS / HALF], top = (doubles){0} - INFINITY;
     for (int i = 0; i < n; i += LANES) {
         ints cut = cuts_at(codes, i, n, first_cut), left_weight = {0}, left_squares = {0}, right_squares = {0}, bytes = {0};
         for (int k = 0; k < node->n_classes; k++, bytes >>= 8) {
             if (k % 4 == 0) {
-                const int32_t *words = node->words + k / 4 * n;
+                const int32_t *words = node->words + k / 4 * TF_MAX_PAIR_ROWS;
                 bytes = splat(0);
-                for (int j = 0; j < n; j++) bytes = add_where(below(splat(codes[j]), cut), bytes, splat(words[j]));
+                for (size_t j = 0; j < (size_t)n; j++) bytes = add_where(below(splat(codes[j]), cut), bytes, splat(words[j]));
             }
             ints left = bytes & 255, right = (int32_t)node->totals[node->classes[k]] - left;
             left_weight += left;
@@ -35,39 +37,37 @@ ROUTINE void pair_classes(const int32_t *codes, int n, int32_t first_cut, const 
             right_squares += right * right;
         }
         ints right_weight = node->weight - left_weight;
+        ints above = left_squares * right_weight + right_squares * left_weight, under = left_weight * right_weight;
         store(left_weights + i, left_weight);
-        store(numerators + i, left_squares * right_weight + right_squares * left_weight);
-        store(denominators + i, left_weight * right_weight);
-    }
-    doubles gains[TF_MAX_PAIR_ROWS / HALF], top = (doubles){0} - INFINITY;
-    for (int i = 0; i < n; i += HALF) {
-        gains[i / HALF] = to_doubles(load_half(numerators + i)) / to_doubles(load_half(denominators + i)) - node->unsplit;
-        top = raise_to(top, gains[i / HALF]);
+        top = raise_to(top, gains[i / HALF] = low_half(above) / low_half(under) - node->unsplit);
+        if (n - i > HALF) top = raise_to(top, gains[i / HALF + 1] = high_half(above) / high_half(under) - node->unsplit);
     }
     keep_best(gains, top, codes, left_weights, n, best);
 }
 
+INLINE doubles squared_error_gain(doubles left_weight, doubles high, doubles low, const tf_sum_node *node) {
+    doubles left = high * 0x1p23 + low, right_weight = (double)node->weight - left_weight;
+    doubles imbalance = left * right_weight - ((double)node->sum - left) * left_weight;
+    return imbalance * imbalance / (left_weight * right_weight);
+}
+
 /* A row's two words hold the low 23 bits of its weighted target, and the rest of it above a byte of weight. */
 ROUTINE void pair_sums(const int32_t *codes, int n, int32_t first_cut, const tf_sum_node *node, tf_cut *best) {
-    int32_t left_weights[TF_MAX_PAIR_ROWS], lows[TF_MAX_PAIR_ROWS], highs[TF_MAX_PAIR_ROWS];
+    int32_t left_weights[TF_MAX_PAIR_ROWS];
+    doubles gains[TF_MAX_PAIR_ROWS / HALF], top = (doubles){0} - INFINITY;
     for (int i = 0; i < n; i += LANES) {
         ints cut = cuts_at(codes, i, n, first_cut), low = {0}, high = {0};
-        for (int j = 0; j < n; j++) {
+        for (size_t j = 0; j < (size_t)n; j++) {
             mask is_left = below(splat(codes[j]), cut);
             low = add_where(is_left, low, splat(node->words[2 * j]));
             high = add_where(is_left, high, splat(node->words[2 * j + 1]));
         }
-        store(left_weights + i, high & 255);
-        store(lows + i, low);
-        store(highs + i, high >> 8 & 0xFFFFFF);
-    }
-    doubles gains[TF_MAX_PAIR_ROWS / HALF], top = (doubles){0} - INFINITY;
-    for (int i = 0; i < n; i += HALF) {
-        doubles left_weight = to_doubles(load_half(left_weights + i)), right_weight = (double)node->weight - left_weight;
-        doubles left = to_doubles(load_half(highs + i)) * 0x1p23 + to_doubles(load_half(lows + i));
-        doubles difference = left * right_weight - ((double)node->sum - left) * left_weight;
-        gains[i / HALF] = difference * difference / (left_weight * right_weight);
-        top = raise_to(top, gains[i / HALF]);
+        ints weight = high & 255;
+        high = (ints)((wrapping)high >> 8);
+        store(left_weights + i, weight);
+        top = raise_to(top, gains[i / HALF] = squared_error_gain(low_half(weight), low_half(high), low_half(low), node));
+        if (n - i > HALF)
+            top = raise_to(top, gains[i / HALF + 1] = squared_error_gain(high_half(weight), high_half(high), high_half(low), node));
     }
     keep_best(gains, top, codes, left_weights, n, best);
 }

@@ -9,6 +9,7 @@
 typedef ints mask;
 
 INLINE mask below(ints a, ints b) { return a < b; }
+INLINE mask equal(ints a, ints b) { return a == b; }
 INLINE unsigned lane_bits(mask m) { m &= (ints){1, 2, 4, 8}; return m[0] | m[1] | m[2] | m[3]; }
 INLINE ints pick(mask m, ints a, ints b) { return (m & a) | (~m & b); }
 INLINE ints add_where(mask m, ints a, ints b) { return (ints)((wrapping)a + (wrapping)(m & b)); }
@@ -16,6 +17,8 @@ INLINE ints smaller(ints a, ints b) { return pick(a < b, a, b); }
 INLINE ints larger(ints a, ints b) { return pick(a < b, b, a); }
 INLINE int32_t smallest(ints v) { v = smaller(v, (ints){v[2], v[3], v[0], v[1]}); return v[0] < v[1] ? v[0] : v[1]; }
 INLINE int32_t largest(ints v) { v = larger(v, (ints){v[2], v[3], v[0], v[1]}); return v[0] > v[1] ? v[0] : v[1]; }
+INLINE int32_t total(ints v) { return v[0] + v[1] + v[2] + v[3]; }
+INLINE uint32_t all_bits(ints v) { return v[0] | v[1] | v[2] | v[3]; }
 INLINE ints last_lane(ints v) { return splat(v[3]); }
 
 INLINE ints running_sum(ints v) {
@@ -33,8 +36,16 @@ INLINE int keep(mask m, ints v, int32_t *to) {
     return count;
 }
 
+/* The codes of the next rows, of which only `count` matter. Those beyond are rows of the table too. */
+INLINE ints fetch(const uint8_t *column, size_t stride, const int32_t *rows, int count) {
+#define AT(lane) code_at(column + (uint32_t)rows[lane] * stride)
+    return (ints){AT(0), AT(1), AT(2), AT(3)};
+}
+
+INLINE doubles low_half(ints v) { return (doubles){v[0], v[1]}; }
+INLINE doubles high_half(ints v) { return (doubles){v[2], v[3]}; }
+
 /* A lane of `v` that is NaN never raises, lowers or reaches anything. */
-INLINE doubles to_doubles(half_ints v) { return __builtin_convertvector(v, doubles); }
 INLINE doubles raise_to(doubles top, doubles v) { return (doubles)pick((mask)(v > top), (ints)v, (ints)top); }
 INLINE doubles lower_to(doubles bottom, doubles v) { return (doubles)pick((mask)(v < bottom), (ints)v, (ints)bottom); }
 INLINE double largest_double(doubles v) { return v[0] > v[1] ? v[0] : v[1]; }

@@ -11,6 +11,7 @@
 enum { TF_PADDING = 32, TF_MAX_PAIR_ROWS = 128, TF_MAX_PAIR_WEIGHT = 255, TF_TARGET_BITS = 39 };
 
 typedef struct { int32_t low, high; } tf_span;
+typedef struct { int32_t rows, weight; } tf_share;
 typedef struct { double low, high; int has_gaps; } tf_extent;
 
 /* Rows whose code is below `code` go left. */
@@ -25,10 +26,10 @@ typedef struct { float reached, ceiling; } tf_bounds;
 
 /* A node as its classes. `words` holds each row's weight in its class's byte, four classes to a word. */
 typedef struct {
-    int32_t n_classes, weight;
-    const int32_t *classes;
+    int32_t n, n_classes, weight;
+    const int32_t *slots, *counts, *classes;
     const int64_t *totals;
-    const int32_t *words;
+    int32_t *words;
     double unsplit;
 } tf_class_node;
 
@@ -36,7 +37,7 @@ typedef struct {
 typedef struct {
     int32_t weight;
     int64_t sum;
-    int32_t *words, *signs, *residuals, *weights;
+    int32_t *words, *signs, *residuals;
     float mean, largest_rise, largest_fall;
 } tf_sum_node;
 
@@ -45,14 +46,18 @@ typedef struct {
     /* rows.h */
     tf_span (*gather)(const uint8_t *column, size_t stride, int32_t code_mask, const int32_t *rows, int n, int32_t *codes);
     int (*select)(const int32_t *codes, int n, int32_t from, int32_t to, int32_t *positions);
-    int (*partition)(const int32_t *codes, int n, int32_t cut, int32_t *rows, int32_t *scratch, int32_t *neighbours);
+    void (*find_neighbours)(const int32_t *codes, int n, int32_t cut, const int32_t *rows, int32_t *neighbours);
+    int (*partition)(const int32_t *codes, int n, int32_t cut, int32_t *planes, int n_planes, size_t pitch, int32_t *scratch);
     void (*count_smaller)(const int32_t *keys, int n, int32_t *counts);
+    /* classes.h */
+    int (*list_classes)(const int32_t *slots, int n, int32_t *classes);
+    tf_share (*weigh_classes)(const int32_t *codes, int32_t from, int32_t to, const tf_class_node *, int64_t *weights);
+    void (*pack_classes)(const tf_class_node *);
     /* values.h */
     tf_extent (*extent)(const double *values, int n);
     void (*compare)(const double *values, int n, double threshold, int gaps_left, int32_t *codes);
-    int64_t (*fix_targets)(const double *targets, const int64_t *weights, int n, double scale, double origin, int64_t *terms);
-    int64_t (*sum_between)(const int32_t *codes, const int64_t *terms, int n, int32_t from, int32_t to);
-    double (*make_residuals)(const double *targets, const int64_t *weights, int n, double scale, double mean, tf_sum_node *);
+    int64_t (*fix_targets)(const double *targets, const int32_t *counts, int n, double scale, double origin, int64_t *terms);
+    double (*make_residuals)(const double *targets, const int32_t *counts, int n, double scale, double mean, tf_sum_node *);
     /* pairs.h */
     void (*pair_classes)(const int32_t *codes, int n, int32_t first_cut, const tf_class_node *, tf_cut *best);
     void (*pair_sums)(const int32_t *codes, int n, int32_t first_cut, const tf_sum_node *, tf_cut *best);

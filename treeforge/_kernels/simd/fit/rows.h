@@ -1,18 +1,12 @@
 /* Fetching, choosing and moving a node's rows. */
 
-/* Codes are little-endian and 1 to 4 bytes wide: read four and mask. */
 ROUTINE tf_span gather(const uint8_t *column, size_t stride, int32_t code_mask, const int32_t *rows, int n, int32_t *codes) {
-#pragma GCC unroll 4
-    for (int i = 0; i < n; i++) {
-        const uint8_t *b = column + (uint32_t)rows[i] * stride;
-        codes[i] = b[0] | b[1] << 8 | b[2] << 16 | (uint32_t)b[3] << 24;
-    }
-    ints any = splat(codes[0] & code_mask), low = any, high = any;
+    ints low = splat(INT32_MAX), high = splat(0);
     for (int i = 0; i < n; i += LANES) {
-        ints code = pick(first_lanes(n - i), load(codes + i) & code_mask, any);
+        ints code = fetch(column, stride, rows + i, n - i) & code_mask;
         store(codes + i, code);
-        low = smaller(low, code);
-        high = larger(high, code);
+        low = pick(first_lanes(n - i), smaller(low, code), low);
+        high = pick(first_lanes(n - i), larger(high, code), high);
     }
     return (tf_span){smallest(low), largest(high)};
 }
@@ -25,31 +19,35 @@ ROUTINE int select_between(const int32_t *codes, int n, int32_t from, int32_t to
     return count;
 }
 
-INLINE int position_of(const int32_t *codes, int32_t code) {
-    for (int i = 0;; i += LANES) {
-        unsigned found = lane_bits(between(load(codes + i), code, code + 1));
-        if (found) return i + __builtin_ctz(found);
-    }
-}
-
-/* Moves the rows below the cut to the front, keeping both sides in order, and returns their number.
- * `neighbours` gets the two rows nearest to the cut. */
-ROUTINE int partition(const int32_t *codes, int n, int32_t cut, int32_t *rows, int32_t *scratch, int32_t *neighbours) {
-    int32_t *left = scratch, *right = scratch + n + LANES;
-    int n_left = 0, n_right = 0;
-    ints under = splat(-1), over = splat(INT32_MAX);
+/* The two rows nearest to a cut, one from each side. */
+ROUTINE void find_neighbours(const int32_t *codes, int n, int32_t cut, const int32_t *rows, int32_t *neighbours) {
+    ints under = splat(-1), over = splat(INT32_MAX), row_under = {0}, row_over = {0};
     for (int i = 0; i < n; i += LANES) {
         ints code = load(codes + i), row = load(rows + i);
-        mask live = first_lanes(n - i), goes_left = below(code, splat(cut)) & live, goes_right = ~goes_left & live;
-        n_left += keep(goes_left, row, left + n_left);
-        n_right += keep(goes_right, row, right + n_right);
-        under = pick(goes_left, larger(under, code), under);
-        over = pick(goes_right, smaller(over, code), over);
+        mask is_left = below(code, splat(cut)), live = first_lanes(n - i);
+        mask rises = live & is_left & below(under, code), falls = live & ~is_left & below(code, over);
+        under = pick(rises, code, under), row_under = pick(rises, row, row_under);
+        over = pick(falls, code, over), row_over = pick(falls, row, row_over);
     }
-    neighbours[0] = rows[position_of(codes, largest(under))];
-    neighbours[1] = rows[position_of(codes, smallest(over))];
-    memcpy(rows, left, n_left * sizeof *rows);
-    memcpy(rows + n_left, right, n_right * sizeof *rows);
+    neighbours[0] = largest(pick(equal(under, splat(largest(under))), row_under, splat(0)));
+    neighbours[1] = largest(pick(equal(over, splat(smallest(over))), row_over, splat(0)));
+}
+
+/* In each plane, moves the items below the cut to the front, keeping both sides in order. Returns their number. */
+ROUTINE int partition(const int32_t *codes, int n, int32_t cut, int32_t *planes, int n_planes, size_t pitch, int32_t *scratch) {
+    int n_left = 0;
+    for (int32_t *items = planes; n_planes--; items += pitch) {
+        const ints next_node = load(items + n); /* whole vectors are written, so it needs restoring */
+        int n_right = n_left = 0;
+        for (int i = 0; i < n; i += LANES) {
+            ints item = load(items + i);
+            mask is_left = below(load(codes + i), splat(cut)), live = first_lanes(n - i);
+            n_left += keep(is_left & live, item, items + n_left);
+            n_right += keep(~is_left & live, item, scratch + n_right);
+        }
+        for (int i = 0; i < n_right; i += LANES) store(items + n_left + i, load(scratch + i));
+        store(items + n, next_node);
+    }
     return n_left;
 }
 

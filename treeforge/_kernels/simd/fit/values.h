@@ -25,35 +25,28 @@ ROUTINE void compare(const double *values, int n, double threshold, int gaps_lef
 }
 
 /* Weighted targets in fixed point, for whole weights. Returns their sum. */
-ROUTINE int64_t fix_targets(const double *targets, const int64_t *weights, int n, double scale, double origin, int64_t *terms) {
+ROUTINE int64_t fix_targets(const double *targets, const int32_t *counts, int n, double scale, double origin, int64_t *terms) {
     int64_t sum = 0;
     for (int i = 0; i < n; i++) {
-        terms[i] = weights[i] * (int64_t)(targets[i] * scale - origin + 0.5);
+        terms[i] = counts[i] * (int64_t)(targets[i] * scale - origin + 0.5);
         sum += terms[i];
     }
     return sum;
 }
 
-ROUTINE int64_t sum_between(const int32_t *codes, const int64_t *terms, int n, int32_t from, int32_t to) {
-    int64_t sum = 0;
-    for (int i = 0; i < n; i++) sum += terms[i] & -(int64_t)((uint32_t)(codes[i] - from) < (uint32_t)(to - from));
-    return sum;
-}
-
 /* Fills the node's residuals, as finely as lets their sum fit 31 bits. `targets * scale - mean` is a residual in
  * fixed point; the result is how many coarse units make one of those. */
-ROUTINE double make_residuals(const double *targets, const int64_t *weights, int n, double scale, double mean, tf_sum_node *node) {
+ROUTINE double make_residuals(const double *targets, const int32_t *counts, int n, double scale, double mean, tf_sum_node *node) {
     int64_t spread = 0;
-    for (int i = 0; i < n; i++) spread += weights[i] * ((int64_t)fabs(targets[i] * scale - mean) + 1);
+    for (int i = 0; i < n; i++) spread += counts[i] * ((int64_t)fabs(targets[i] * scale - mean) + 1);
     double coarsening = 0x1p30 / spread;
-    int32_t *restrict signs = node->signs, *restrict residuals = node->residuals, *restrict narrow_weights = node->weights;
+    int32_t *restrict signs = node->signs, *restrict residuals = node->residuals;
     int32_t sum = 0, rise = 1, fall = 1;
     for (int i = 0; i < n; i++) {
         double exact = (targets[i] * scale - mean) * coarsening;
-        int32_t residual = (int32_t)(exact + copysign(0.5, exact)), weight = (int32_t)weights[i];
+        int32_t residual = (int32_t)(exact + copysign(0.5, exact)), weight = counts[i];
         signs[i] = residual > 0;
         residuals[i] = weight * residual;
-        narrow_weights[i] = weight;
         sum += weight * residual;
         rise = residual > rise ? residual : rise;
         fall = -residual > fall ? -residual : fall;
