@@ -8,6 +8,7 @@ from treeforge._model.arrays import LEAF, ClassLeaves, Routing, TreeArrays, Valu
 from treeforge._model.tree import Tree
 
 CRITERIA = ["gini", "entropy", "squared_error", "poisson", "absolute_error"]
+CATEGORICAL = (4, 5, 6)  # of make_rows
 
 
 @dataclass
@@ -127,13 +128,10 @@ def make_rows(n_rows, seed=0):
     return X
 
 
-CATEGORICAL = (4, 5, 6)
-
-
-def stump(threshold, values=(0.0, 1.0), *, missing_left=False, criterion="squared_error", n_features=1, feature=0):
-    """A regression tree of one split, with one row in each leaf."""
+def stump(threshold, values=(0.0, 1.0), *, missing_left=False, listed=(), criterion="squared_error", n_features=1):
+    """A regression tree of one split, on its last feature, with one row in each leaf."""
     leaves = [PlainNode([0], 1.0, np.array([[value]], float), 0.0) for value in values]
-    root = PlainNode([0, 1], 2.0, np.zeros((1, 1)), 0.0, feature, threshold, missing_left, (), 1, 2)
+    root = PlainNode([0, 1], 2.0, np.zeros((1, 1)), 0.0, n_features - 1, threshold, missing_left, listed, 1, 2)
     return Tree(to_arrays([root, *leaves], criterion, None), n_features, None, criterion)
 
 

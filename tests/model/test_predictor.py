@@ -84,6 +84,18 @@ def test_the_threshold_goes_left_and_the_next_double_right(missing_left):
             assert_array_equal(predictor.apply(layout(cells), 1), np.where(left, 1, 2))
 
 
+@pytest.mark.parametrize("missing_left", [False, True])
+@pytest.mark.parametrize("highest", [None, 0, 30, 31, 32, 126, 127, 128, 1023, 1024, 2048, 2**24 + 1])
+def test_levels_that_a_split_does_not_list_go_with_the_gaps(highest, missing_left):
+    listed = [] if highest is None else sorted({highest // 2, highest})
+    tree = stump(np.nan, missing_left=missing_left, listed=listed)
+    cells = np.concatenate([np.arange(2100), 2**24 + np.arange(4), [2**30, np.nan]])[:, None]
+    expected = np.where(np.isin(cells, listed) != missing_left, 1, 2)
+    assert_array_equal(Predictor([tree]).apply(dense(cells), 1), expected)
+    for row in (*np.flatnonzero(np.isin(cells, listed)), -2, -1):  # alone, a row takes the portable step
+        assert_array_equal(Predictor([tree]).apply(dense(cells[[row]]), 1), expected[[row]])
+
+
 @pytest.mark.parametrize("n_outputs", [1, 3])
 @pytest.mark.parametrize("criterion", CRITERIA[1:])
 def test_a_forest_predicts_the_mean_of_its_trees(criterion, n_outputs):
@@ -151,7 +163,7 @@ def test_a_million_sparse_columns():
     n_rows, n_features = 20_000, 1_000_000
     columns = n_features - 1 - np.arange(n_rows) % 3
     table = sparse(csr_array((np.ones(n_rows), (np.arange(n_rows), columns)), (n_rows, n_features)))
-    tree = stump(0.5, n_features=n_features, feature=n_features - 1)
+    tree = stump(0.5, n_features=n_features)
     assert_array_equal(Predictor([tree]).predict(table, 2)[:, 0], columns == n_features - 1)
 
 

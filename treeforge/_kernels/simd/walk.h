@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "cpu.h"
+#include "simd/cpu.h"
 
 enum { TF_MISSING_LEFT = 1, TF_CATEGORICAL = 2, TF_FLAG_BITS = 2, TF_SPLIT_WORDS = 4 };
 enum { TF_LANE_BITS = 8, TF_MAX_LANES = 1 << TF_LANE_BITS, TF_LANE_ROOM = TF_MAX_LANES + 16 };
