@@ -109,9 +109,9 @@ def test_any_number_of_classes(n_classes):
     assert_allclose(Predictor(trees).predict(dense(X), 1), each_prediction(trees, plain, X).mean(axis=0))
 
 
-@pytest.mark.parametrize("n_outputs", [1, 3])
-def test_hard_voting_gives_each_tree_one_vote(n_outputs):
-    trees, _ = grow_forest(n_outputs=n_outputs, min_rows=10)
+@pytest.mark.parametrize("n_classes", [(2,), (3,), (1, 1), (3, 2, 11)])
+def test_hard_voting_gives_each_tree_one_vote(n_classes):
+    trees, _ = grow_forest(y=np.arange(len(TRAIN))[:, None] % n_classes, min_rows=10)
     leaves = Predictor(trees).apply(dense(X), 1)
     winners = [tree.value[leaves[:, i]].argmax(axis=2) for i, tree in enumerate(trees)]
     expected = to_slots(np.eye(11)[np.array(winners)].mean(axis=0), trees[0].n_classes)

@@ -70,7 +70,11 @@ cdef struct ClassTree:
 
 @cython.final
 cdef class ClassVotes(Votes):
-    """A leaf that votes for one slot has that as its payload. Any other has `n_slots` plus where its shares start."""
+    """A leaf that votes for one slot has that as its payload. Any other has `n_slots` plus where its shares start.
+
+    With two slots, a payload is instead a row of both shares, which are added without a branch. Rows 0 and 1 are those
+    of the single votes.
+    """
 
     cdef ClassTree* trees
     cdef const int64_t* output_ends
@@ -90,18 +94,37 @@ cdef class ClassVotes(Votes):
                 <const int32_t*>address(arrays.n_entries),
                 <const int32_t*>address(arrays.slot),
                 <const double*>address(arrays.weight),
-                <Share*>allocate(self.owned, most_shares * sizeof(Share)),
+                <Share*>allocate(self.owned, (most_shares + 2) * sizeof(Share)),
             )
 
     cdef void write(self, Py_ssize_t index, const PackedTree* tree, int32_t* out) noexcept nogil:
         cdef ClassTree rest = self.trees[index]
         cdef Py_ssize_t leaf, n_new, n_shares = 0
+        if self.n_slots == 2:
+            self.write_pairs(rest, tree.n_splits + 1, out)
+            return
         for leaf in range(tree.n_splits + 1):
             out[leaf] = rest.slot[0]
             if rest.n_entries[leaf] > 1:
                 n_new = self.write_shares(rest.slot, rest.weight, rest.n_entries[leaf], rest.shares + n_shares)
                 out[leaf] = self.n_slots + n_shares if n_new > 1 else rest.shares[n_shares].slot
                 n_shares += n_new
+            rest.slot += rest.n_entries[leaf]
+            rest.weight += rest.n_entries[leaf]
+
+    cdef void write_pairs(self, ClassTree rest, Py_ssize_t n_leaves, int32_t* out) noexcept nogil:
+        cdef double* pairs = <double*>rest.shares
+        cdef Py_ssize_t leaf, i, n_pairs = 2
+        cdef Share[2] shares
+        pairs[:4] = [1, 0, 0, 1]
+        for leaf in range(n_leaves):
+            out[leaf] = rest.slot[0]
+            if rest.n_entries[leaf] > 1:
+                pairs[2 * n_pairs] = pairs[2 * n_pairs + 1] = 0
+                for i in range(self.write_shares(rest.slot, rest.weight, 2, shares)):
+                    pairs[2 * n_pairs + shares[i].slot] = shares[i].share
+                out[leaf] = n_pairs
+                n_pairs += 1
             rest.slot += rest.n_entries[leaf]
             rest.weight += rest.n_entries[leaf]
 
@@ -130,6 +153,9 @@ cdef class ClassVotes(Votes):
     cdef void add(self, Py_ssize_t tree, const int32_t* payloads, Py_ssize_t n_rows, double* totals) noexcept nogil:
         cdef Py_ssize_t row, n_slots = self.n_slots
         cdef const Share* entry
+        if n_slots == 2:
+            add_values(payloads, n_rows, <const double*>self.trees[tree].shares, 2, 1, totals)
+            return
         for row in range(n_rows):
             if payloads[row] >= n_slots:
                 entry = self.trees[tree].shares + (payloads[row] - n_slots)

@@ -207,8 +207,8 @@ cdef class Walker:
             n_kept += child >= 0
         self.walking.n = n_kept
 
-    cdef bint exceeds_threshold(self, const Split* split, uint32_t tag) noexcept nogil:
-        cdef const PackedTree* tree = self.trees + tag % MAX_LANES // self.batch.n_rows
+    cdef inline bint exceeds_threshold(self, const Split* split, uint32_t tag) noexcept nogil:
+        cdef const PackedTree* tree = self.trees + tag % MAX_LANES // <uint32_t>self.batch.n_rows
         return self.read_cell(split, tag) > tree.thresholds[split - self.forest.splits - tree.root]
 
     cdef inline bint is_listed(self, const Split* split, int32_t cell, uint32_t tag) noexcept nogil:
@@ -226,5 +226,6 @@ cdef class Walker:
             n_levels -= half
         return levels[0] == level
 
-    cdef double read_cell(self, const Split* split, uint32_t tag) noexcept nogil:
-        return self.rows.read(self.batch.first_row + tag % MAX_LANES % self.batch.n_rows, split.test >> FLAG_BITS)
+    cdef inline double read_cell(self, const Split* split, uint32_t tag) noexcept nogil:
+        cdef uint32_t row = tag % MAX_LANES % <uint32_t>self.batch.n_rows
+        return self.rows.read(self.batch.first_row + row, split.test >> FLAG_BITS)
