@@ -81,9 +81,6 @@ class Forest(Model):
             parts.append(state)
         return forest.with_trees_of(parts)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_state": self._fitted, "_members": None} if self._state else vars(self)
-
     @property
     def estimators_(self) -> list[Any]:
         """The trees, as estimators. The list may be edited, and the forest then predicts with what it holds."""

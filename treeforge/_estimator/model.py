@@ -9,7 +9,7 @@ from treeforge._data.features import read_table
 from treeforge._data.targets import read_labels, read_values
 from treeforge._data.weights import read_weights
 from treeforge._estimator.arguments import Rules, check_argument
-from treeforge._estimator.protocol import Estimator
+from treeforge._estimator.storable import Storable
 from treeforge._exceptions import NotFittedError
 from treeforge._model.paths import decision_path
 from treeforge._training.fitted import Classes, Fitted
@@ -21,7 +21,7 @@ from treeforge._training.scores import accuracy, r_squared
 _WALKS_WORTH_THREADS = 20_000
 
 
-class Model(Estimator):
+class Model(Storable):
     """All fitted attributes are views of `_fitted`, which a fit replaces in one step when it has succeeded."""
 
     _rules: ClassVar[Rules]

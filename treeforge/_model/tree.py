@@ -39,9 +39,6 @@ class Tree:
         self._criterion = criterion
         self._levels = levels
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Tree, (self.arrays, self.n_features, self._n_classes, self._criterion, self._levels)
-
     def __repr__(self) -> str:
         return f"<Tree of {self.node_count} nodes>"
 

@@ -1,0 +1,1 @@
+"""The stored form of a model, which files and pickles share. docs/model-file.md defines it."""
