@@ -37,7 +37,7 @@ cdef class Payloads:
 
 
 cdef class PackedForest:
-    cdef readonly Py_ssize_t n_trees, n_features, total_depth
+    cdef readonly Py_ssize_t n_trees, n_features, n_records, total_depth
     cdef bint has_levels
     cdef Split* splits
     cdef PackedTree* trees  # and one more, whose root is the end

@@ -49,7 +49,8 @@ cdef class PackedForest:
                 tree.thresholds = <double*>allocate(self.owned, n_records * sizeof(double))
             tree[1].root = tree.root + n_records
             tree += 1
-        self.splits = <Split*>allocate(self.owned, tree.root * sizeof(Split))
+        self.n_records = tree.root
+        self.splits = <Split*>allocate(self.owned, self.n_records * sizeof(Split))
 
     def pack(self, Payloads payloads, Py_ssize_t start, Py_ssize_t stop):
         cdef Py_ssize_t i, n_leaves = 1, depths = 0

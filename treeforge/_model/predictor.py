@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 # run, and the largest ends soon enough for Ctrl-C.
 MIN_TASK_STEPS = 300_000
 MAX_TASK_STEPS = 100_000_000
+TASKS_PER_THREAD = 8
+MAX_RECORDS_PER_ROW = 8  # of one tree, for each row of a task
 STEPS_TO_PACK_A_NODE = 3
 BAGS_AT_ONCE = 128  # a bit for each row and bag; their count fits a byte
 
@@ -45,15 +47,15 @@ class Predictor:
             walk(forest, rows, tally, start, stop)
             totals[start:stop] /= forest.n_trees * votes.scale
 
-        _share(predict_rows, rows.n_rows, _count_steps(forest, rows, votes.n_additions + votes.n_slots), n_threads)
+        _share_rows(predict_rows, forest, rows, forest.total_depth + votes.n_additions + votes.n_slots, n_threads)
         return totals
 
     def apply(self, table: Table, n_threads: int) -> NDArray[np.intp]:
         """The node where each row ends in each tree."""
         forest, rows = self._numbering_forest(), _read_rows(table)
         leaves = np.empty((rows.n_rows, forest.n_trees), np.intp)
-        record, steps = Record(leaves), _count_steps(forest, rows, forest.n_trees)
-        _share(lambda start, stop: walk(forest, rows, record, start, stop), rows.n_rows, steps, n_threads)
+        record, row_steps = Record(leaves), forest.total_depth + forest.n_trees
+        _share_rows(lambda start, stop: walk(forest, rows, record, start, stop), forest, rows, row_steps, n_threads)
         return leaves
 
     def predict_out_of_bag(
@@ -63,7 +65,7 @@ class Predictor:
         forest, votes = self._voting_forest()
         rows = _read_rows(table)
         totals, n_voters = np.zeros((rows.n_rows, votes.n_slots)), np.zeros(rows.n_rows)
-        tally, steps = Tally(votes, totals), _count_steps(forest, rows, votes.n_additions)
+        tally = Tally(votes, totals)
 
         def add_trees(trees: range) -> None:
             in_bag = np.empty((len(trees), -(-rows.n_rows // 8)), np.uint8)
@@ -79,7 +81,8 @@ class Predictor:
                 n_voters[start:stop] += len(trees) - drawn.sum(axis=0, dtype=np.uint8)[start % 8 :][: stop - start]
 
             run_tasks(mark_bag, len(trees), n_threads)
-            _share(add_rows, rows.n_rows, steps * len(trees) // forest.n_trees + rows.n_cells, n_threads)
+            row_steps = (forest.total_depth + votes.n_additions) * len(trees) // forest.n_trees
+            _share_rows(add_rows, forest, rows, row_steps, n_threads)
 
         for first in range(0, forest.n_trees, BAGS_AT_ONCE):
             add_trees(range(first, min(first + BAGS_AT_ONCE, forest.n_trees)))
@@ -125,14 +128,20 @@ def _read_rows(table: Table) -> Rows:
     return DenseRows(table) if isinstance(table, Dense) else SparseRows(table)
 
 
-def _count_steps(forest: PackedForest, rows: Rows, n_additions: int) -> int:
-    return rows.n_cells + rows.n_rows * (forest.total_depth + n_additions)
+def _share_rows(
+    task: Callable[[int, int], None], forest: PackedForest, rows: Rows, row_steps: int, n_threads: int
+) -> None:
+    """Threads differ in speed, so each gets several tasks, if these have rows enough to be worth reading the trees."""
+    steps = rows.n_cells + rows.n_rows * row_steps
+    n_worthwhile = rows.n_rows * forest.n_trees * MAX_RECORDS_PER_ROW // forest.n_records
+    _share(task, rows.n_rows, steps, n_threads, min(n_worthwhile, TASKS_PER_THREAD * n_threads))
 
 
-def _share(task: Callable[[int, int], None], n_items: int, steps: int, n_threads: int) -> None:
+def _share(task: Callable[[int, int], None], n_items: int, steps: int, n_threads: int, n_wanted: int = 1) -> None:
     """Call `task(start, stop)` on equal ranges of the items, which together take about `steps`."""
-    if steps < 2 * MIN_TASK_STEPS:
+    most = min(steps // MIN_TASK_STEPS, n_items)
+    if most < 2:
         return task(0, n_items)
-    n_threads = min(n_threads, steps // MIN_TASK_STEPS)
-    n_tasks = min(n_threads * -(-steps // (n_threads * MAX_TASK_STEPS)), n_items)
+    n_rounds = max(n_wanted // n_threads if n_threads > 1 else 1, -(-steps // (n_threads * MAX_TASK_STEPS)))
+    n_tasks = min(n_rounds * n_threads, most)
     return run_tasks(lambda i: task(i * n_items // n_tasks, (i + 1) * n_items // n_tasks), n_tasks, n_threads)
