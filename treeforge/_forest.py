@@ -83,6 +83,7 @@ class RandomForestRegressor(ForestRegressor):
     """Exact regression trees, each grown on a random draw of the rows, whose predictions are averaged.
 
     The arguments are those of `RandomForestClassifier` and `DecisionTreeRegressor`. `oob_score=True` scores by R².
+    `keep_targets=True` keeps the training targets in the leaves, for `predict_quantiles`.
     """
 
     _member_class = DecisionTreeRegressor
@@ -111,6 +112,7 @@ class RandomForestRegressor(ForestRegressor):
         monotonic_cst: ArrayLike | None = None,
         categorical_features: ArrayLike | None = None,
         max_features_per: str = "node",
+        keep_targets: bool = False,
     ) -> None:
         self._keep_arguments(locals())
 
@@ -185,5 +187,6 @@ class ExtraTreesRegressor(ForestRegressor):
         monotonic_cst: ArrayLike | None = None,
         categorical_features: ArrayLike | None = None,
         max_features_per: str = "node",
+        keep_targets: bool = False,
     ) -> None:
         self._keep_arguments(locals())

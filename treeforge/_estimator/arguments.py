@@ -97,7 +97,7 @@ FOREST_CLASSIFIER: Rules = {
     "class_weight": (*_CLASS_WEIGHTS, _word("balanced", "balanced_subsample")),
     "voting": (_word("soft", "hard"),),
 }
-FOREST_REGRESSOR: Rules = {**_FOREST, "criterion": (_word(*REGRESSION_CRITERIA),)}
+FOREST_REGRESSOR: Rules = {**_FOREST, "criterion": (_word(*REGRESSION_CRITERIA),), "keep_targets": (_FLAG,)}
 
 
 def check_argument(name: str, value: Any, rules: Rules) -> Any:

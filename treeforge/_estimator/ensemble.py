@@ -7,12 +7,15 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from treeforge._data.features import read_table
 from treeforge._estimator.arguments import FOREST_CLASSIFIER, FOREST_REGRESSOR, check_argument
 from treeforge._estimator.model import Classifier, Model, Regressor
 from treeforge._estimator.single import SingleTree
+from treeforge._model.quantiles import read_quantiles
 from treeforge._training.bags import draw_rows
 from treeforge._training.fitted import Fitted, OutOfBag
 from treeforge._training.fitting import fit_forest
+from treeforge._training.jobs import count_threads
 from treeforge._training.out_of_bag import split_outputs
 
 
@@ -169,6 +172,18 @@ class ForestClassifier(Forest, Classifier):
 
 class ForestRegressor(Forest, Regressor):
     _rules = FOREST_REGRESSOR
+
+    def predict_quantiles(self, X: Any, quantiles: ArrayLike) -> NDArray[np.float64]:
+        """Return quantiles of the training targets that share leaves with each row. Needs `keep_targets=True`.
+
+        `quantiles` are numbers in [0, 1], in any order. The result has shape (rows, quantiles) or (rows, outputs,
+        quantiles), without the last axis for a bare number.
+        """
+        fitted, shares = self._fitted, read_quantiles(quantiles)
+        forest = fitted.quantile_forest(self._n_jobs)
+        values = forest.predict(read_table(X, fitted.schema), shares.ravel(), count_threads(self._n_jobs))
+        values = values[:, 0] if values.shape[1] == 1 else values
+        return values if shares.ndim else values[..., 0]
 
     @property
     def oob_prediction_(self) -> NDArray[np.float64]:

@@ -44,6 +44,14 @@ class ValueLeaves:
 
 
 @dataclass(frozen=True, slots=True)
+class LeafTargets:
+    """The rows that a regression tree grew on, leaf after leaf: each leaf has a run of its `n_rows`."""
+
+    value: NDArray[np.float64]  # (rows, outputs)
+    weight: NDArray[np.float64]  # positive: how often the row was drawn or, without a bootstrap, its weight
+
+
+@dataclass(frozen=True, slots=True)
 class TreeArrays:
     """One tree. `node_value` and `node_impurity` cover every node, and exist only where the leaves do not settle them.
 
@@ -55,3 +63,4 @@ class TreeArrays:
     leaves: ClassLeaves | ValueLeaves
     node_value: NDArray[np.float64] | None = None  # (nodes, outputs)
     node_impurity: NDArray[np.float64] | None = None
+    targets: LeafTargets | None = None  # with keep_targets

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from treeforge._data.schema import Schema
 from treeforge._model.predictor import Predictor
+from treeforge._model.quantiles import QuantileForest
 from treeforge._model.tree import Tree
 from treeforge._training.bags import Sampling
 from treeforge._training.jobs import count_threads
@@ -52,6 +53,7 @@ class Fitted:
     forest_classes: Classes | None = None  # a forest's member predicts class numbers; these are what they stand for
 
     _predictors: dict[bool, Predictor] = field(init=False, repr=False, default_factory=dict)
+    _quantile_forests: list[QuantileForest] = field(init=False, repr=False, default_factory=list)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Fitted, tuple(getattr(self, f.name) for f in fields(self) if f.init)
@@ -62,6 +64,12 @@ class Fitted:
             predictor = Predictor(self.trees, hard_voting=hard_voting, n_threads=count_threads(n_jobs))
             self._predictors.setdefault(hard_voting, predictor)
         return self._predictors[hard_voting]
+
+    def quantile_forest(self, n_jobs: int | None) -> QuantileForest:
+        """Like `predictor`, for trees that have kept their targets."""
+        if not self._quantile_forests:
+            self._quantile_forests.append(QuantileForest(self.trees, self.predictor(False, n_jobs)))
+        return self._quantile_forests[0]
 
     def known_bags(self, feature: str) -> Bags:
         """Return the bags, or refuse the `feature` that needs them."""

@@ -24,6 +24,7 @@ from treeforge._training.fingerprint import fingerprint
 from treeforge._training.fitted import Bags, Classes, Fitted, OutOfBag, schema_difference
 from treeforge._training.growing import grow_trees
 from treeforge._training.jobs import count_threads
+from treeforge._training.leaf_targets import collect_targets
 from treeforge._training.out_of_bag import score_out_of_bag
 from treeforge._training.plan import (
     CLASSIFICATION_CRITERIA,
@@ -124,6 +125,9 @@ def grow(arguments: Arguments, data: TrainingSet, sampling: Sampling, seeds: tup
 
     if arguments["ccp_alpha"] > 0:
         run_tasks(prune_tree, len(trees), count_threads(n_jobs))
+    if arguments.get("keep_targets") and not isinstance(data.targets, Labels):
+        kept = collect_targets(trees, data.table, data.targets, sampling, seeds, count_threads(n_jobs))
+        trees = [Tree(arrays, *shared) for arrays in kept]
     tree_arguments = {name: copy.copy(arguments[name]) for name in TREE_ARGUMENTS}
     return Fitted(schema, data.classes, tuple(trees), seeds, tree_arguments)
 

@@ -1,0 +1,59 @@
+"""Meinshausen's quantile regression forest. docs/explaining.md has the definition."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from treeforge._data.pieces import cut_rows, take_rows
+from treeforge._data.table import Table
+from treeforge._kernels.leafmates import TargetPools
+from treeforge._model.arrays import LEAF
+from treeforge._model.predictor import Predictor
+from treeforge._model.tree import Tree
+from treeforge._stoppable import run_stoppable
+
+LEAVES_PER_TASK = 500_000
+
+
+class QuantileForest:
+    """Any number of threads may use it at once."""
+
+    def __init__(self, trees: Sequence[Tree], predictor: Predictor) -> None:
+        self._predictor = predictor
+        self._pools = TargetPools(len(trees), trees[0].n_outputs)
+        for tree in trees:
+            arrays = tree.arrays
+            if arrays.targets is None:
+                raise ValueError(
+                    "predict_quantiles needs the training targets in every tree, and this forest has trees without "
+                    "them. Fit it with keep_targets=True."
+                )
+            sizes = np.zeros(tree.node_count + 1, np.int32)
+            sizes[1:][arrays.routing.feature == LEAF] = arrays.leaves.n_rows
+            self._pools.add(sizes.cumsum(dtype=np.int32), arrays.targets.value, arrays.targets.weight)
+
+    def predict(self, table: Table, quantiles: NDArray[np.float64], n_threads: int) -> NDArray[np.float64]:
+        """Of shape (rows, outputs, quantiles)."""
+        pools, order = self._pools, quantiles.argsort()
+        result = np.empty((table.shape[0], pools.n_outputs, len(quantiles)))
+
+        def predict_rows(rows: slice, stop: bytearray) -> None:
+            leaves = self._predictor.apply(take_rows(table, rows), 1)
+            result[rows, :, order] = pools.find_quantiles(leaves, quantiles[order], stop)
+
+        self._predictor.apply(take_rows(table, slice(0, 1)), 1)  # packs the trees once, not in every thread
+        run_stoppable(predict_rows, cut_rows(len(result), LEAVES_PER_TASK // pools.n_trees, n_threads), n_threads)
+        return result
+
+
+def read_quantiles(quantiles: ArrayLike) -> NDArray[np.float64]:
+    shares = np.asarray(quantiles)
+    if (
+        shares.dtype.kind not in "iuf"
+        or shares.ndim > 1
+        or not shares.size
+        or not np.all((shares >= 0) & (shares <= 1))
+    ):
+        raise ValueError(f"quantiles must be a number in [0, 1] or a sequence of such numbers, not {quantiles!r}.")
+    return shares.astype(np.float64)
