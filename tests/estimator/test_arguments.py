@@ -28,6 +28,7 @@ OUT_OF_RANGE = {
     "warm_start": [None],
     "max_features_per": ["level"],
     "voting": ["majority"],
+    "keep_targets": ["yes", None],
 }
 
 

@@ -42,7 +42,6 @@ class QuantileForest:
             leaves = self._predictor.apply(take_rows(table, rows), 1)
             result[rows, :, order] = pools.find_quantiles(leaves, quantiles[order], stop)
 
-        self._predictor.apply(take_rows(table, slice(0, 1)), 1)  # packs the trees once, not in every thread
         run_stoppable(predict_rows, cut_rows(len(result), LEAVES_PER_TASK // pools.n_trees, n_threads), n_threads)
         return result
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treeforge._data.limits import MAX_CLASSES, MAX_ROWS
-from treeforge._model.arrays import LEAF, ClassLeaves, Routing, TreeArrays, ValueLeaves
+from treeforge._model.arrays import LEAF, ClassLeaves, LeafTargets, Routing, TreeArrays, ValueLeaves
 from treeforge._model.tree import Tree
 from treeforge._storage.checks import require, whole_number
 from treeforge._storage.planes import pack, unpack
@@ -35,13 +35,27 @@ def describe_trees(trees: Sequence[Tree]) -> dict[str, Any]:
         has = {name: getattr(arrays, name) is not None for name in _OPTIONAL}
         for name in filter(has.get, has):
             parts[name].append(getattr(arrays, name))
-        heads.append({"criterion": tree._criterion, "n_leaves": tree.n_leaves, **has})
+        heads.append({"criterion": tree._criterion, "n_leaves": tree.n_leaves, "targets": bool(arrays.targets), **has})
 
     def column(name: str) -> list[bytes]:
         joined = np.concatenate(parts[name], axis=None)
         return pack(joined - LEAF if name == "feature" else joined)
 
-    return {"n_outputs": trees[0].n_outputs, "trees": heads, "columns": {name: column(name) for name in parts}}
+    stored = {"n_outputs": trees[0].n_outputs, "trees": heads, "columns": {name: column(name) for name in parts}}
+    kept = [tree.arrays.targets for tree in trees if tree.arrays.targets]
+    return stored | {"targets": _describe_targets(kept) if kept else None}
+
+
+def _describe_targets(kept: Sequence[LeafTargets]) -> dict[str, Any]:
+    """The trees hold the same targets many times over, so each is stored once and referred to by number."""
+    values = np.concatenate([targets.value for targets in kept], axis=None)
+    distinct, numbers = np.unique(values, return_inverse=True)
+    return {
+        "n_distinct": len(distinct),
+        "distinct": pack(distinct),
+        "number": pack(numbers.astype(np.int32)),
+        "weight": pack(np.concatenate([targets.weight for targets in kept])),
+    }
 
 
 def restore_trees(stored: Any, n_features: int, n_classes: tuple[int, ...] | None, levels: Levels) -> tuple[Tree, ...]:
@@ -71,9 +85,12 @@ def restore_trees(stored: Any, n_features: int, n_classes: tuple[int, ...] | Non
     sizes = (2 * n_leaves - 1) * with_impurity
     impurities = _cut(unpack(columns["node_impurity"], int(sizes.sum()), np.float64, "node_impurity"), sizes)
     optional = ([part if len(part) else None for part in parts] for parts in (values, impurities))
+    sizes = _sum_runs(n_rows, n_leaves) * np.array([head["targets"] is True for head in heads])
+    require(n_classes is None or not sizes.any(), "a classifier keeps targets")
+    targets = _restore_targets(stored["targets"], sizes, n_outputs)
     return tuple(
         Tree(arrays, n_features, n_classes, head["criterion"], levels)
-        for arrays, head in zip(map(TreeArrays, routings, leaves, *optional), heads, strict=True)
+        for arrays, head in zip(map(TreeArrays, routings, leaves, *optional, targets), heads, strict=True)
     )
 
 
@@ -146,6 +163,18 @@ def _restore_value_leaves(
     weight, value = _restore_weights(columns, len(n_rows)), _restore_values(columns, "value", len(n_rows), n_outputs)
     impurity = unpack(columns["impurity"], len(n_rows), np.float64, "impurity")
     return list(map(ValueLeaves, *(_cut(column, n_leaves) for column in (n_rows, weight, value, impurity))))
+
+
+def _restore_targets(stored: Any, sizes: Sizes, n_outputs: int) -> Sequence[LeafTargets | None]:
+    if not sizes.any():
+        return [None] * len(sizes)
+    require(sizes.max() <= MAX_ROWS, "a tree keeps the targets of too many rows")
+    n_distinct = whole_number(stored["n_distinct"], 1, np.inf, "the number of distinct targets")
+    distinct, weight = _restore_values(stored, "distinct", n_distinct, 1), _restore_weights(stored, int(sizes.sum()))
+    number = unpack(stored["number"], len(weight) * n_outputs, np.int32, "number")
+    require(number.min() >= 0 and number.max() < n_distinct, "a kept target's number is out of range")
+    kept = map(LeafTargets, _cut(distinct[number].reshape(-1, n_outputs), sizes), _cut(weight, sizes))
+    return [targets if len(targets.weight) else None for targets in kept]
 
 
 def _restore_weights(columns: Any, count: int) -> NDArray[np.float64]:

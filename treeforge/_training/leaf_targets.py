@@ -28,6 +28,7 @@ def collect_targets(
     n_threads: int,
 ) -> list[TreeArrays]:
     """Send the training rows down each tree, and return its arrays with the targets of those that it grew on."""
+    targets = targets + 0.0  # -0.0 and 0.0 are one target
     table = by_row(table) if isinstance(table, Sparse) else table
     pieces = [take_rows(table, rows) for rows in cut_rows(len(targets), ROWS_BETWEEN_STOPS)]
 
