@@ -139,8 +139,8 @@ def test_calibrating_bagging_and_stacking(kind, routed):
 @each(CLASSIFIERS)
 def test_boosting_stumps(kind, routed):
     X, y = make_data(kind)
-    stump = make(kind, max_depth=1)
-    boosted = ensemble.AdaBoostClassifier(stump, n_estimators=15, random_state=0).fit(X, y)
+    stump = make(kind, max_depth=1, max_features=None)
+    boosted = ensemble.AdaBoostClassifier(stump, n_estimators=30, random_state=0).fit(X, y)
     assert boosted.score(X, y) > max(0.8, boosted.estimators_[0].score(X, y))
 
 

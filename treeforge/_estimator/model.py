@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from treeforge._data.features import read_table
+from treeforge._data.table import Table
 from treeforge._data.targets import read_labels, read_values
 from treeforge._data.weights import read_weights
 from treeforge._estimator.arguments import Rules, check_argument
 from treeforge._estimator.storable import Storable
 from treeforge._exceptions import NotFittedError
-from treeforge._model.paths import decision_path
+from treeforge._model.paths import as_matrix, decision_path
 from treeforge._training.fitted import Classes, Fitted
 from treeforge._training.jobs import count_threads
 from treeforge._training.out_of_bag import split_outputs
@@ -84,30 +85,25 @@ class Model(Storable):
         return shares / shares.sum() if len(fitted.trees) > 1 and shares.any() else shares
 
     def _mean_of_trees(self, fitted: Fitted, X: Any) -> NDArray[np.float64]:
-        table = read_table(X, fitted.schema)
-        n_threads = self._count_threads(table.shape[0] * len(fitted.trees))
+        table, n_threads = self._read(fitted, X)
         return fitted.predictor(self._hard_voting, self._n_jobs).predict(table, n_threads)
 
     def _leaves(self, X: Any) -> NDArray[np.intp]:
         fitted = self._fitted
-        table = read_table(X, fitted.schema)
-        n_threads = self._count_threads(table.shape[0] * len(fitted.trees))
+        table, n_threads = self._read(fitted, X)
         return fitted.predictor(self._hard_voting, self._n_jobs).apply(table, n_threads)
 
     def _paths(self, X: Any) -> tuple[Any, NDArray[Any]]:
-        from scipy.sparse import csr_matrix
-
         fitted = self._fitted
-        table = read_table(X, fitted.schema)
-        n_threads = self._count_threads(table.shape[0] * len(fitted.trees))
+        table, n_threads = self._read(fitted, X)
         indices, indptr, offsets = decision_path(fitted.trees, table, n_threads)
-        ones = np.ones(len(indices), dtype=np.intp)
-        return csr_matrix((ones, indices, indptr), shape=(table.shape[0], offsets[-1])), offsets
+        return as_matrix(indices, indptr, offsets), offsets
 
-    def _count_threads(self, n_walks: int) -> int:
-        if n_walks < _WALKS_WORTH_THREADS:
-            return 1
-        return count_threads(self._n_jobs)
+    def _read(self, fitted: Fitted, X: Any) -> tuple[Table, int]:
+        """Return the table, and the threads that may share its rows."""
+        table = read_table(X, fitted.schema)
+        is_small = table.shape[0] * len(fitted.trees) < _WALKS_WORTH_THREADS
+        return table, 1 if is_small else count_threads(self._n_jobs)
 
 
 class Classifier(Model):
