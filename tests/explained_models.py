@@ -50,3 +50,11 @@ def fit_case(task, name, **arguments):
 
 def dense(X):
     return X.toarray() if sparse.issparse(X) else X
+
+
+def goes_left(tree, node, row):
+    """In these cases a level is its own number."""
+    value, gaps_left = row[tree.feature[node]], bool(tree.missing_go_to_left[node])
+    if np.isnan(tree.threshold[node]):
+        return gaps_left != (value in tree._get_listed_levels(node))
+    return gaps_left if np.isnan(value) else value <= tree.threshold[node]

@@ -8,6 +8,7 @@ except ModuleNotFoundError as error:
         "`python setup.py build_ext --inplace`. To use an installed copy, start Python in another folder."
     ) from error
 
+from treeforge import explain as explain
 from treeforge._exceptions import NotFittedError
 from treeforge._forest import ExtraTreesClassifier, ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
 from treeforge._measures import entropy, gini, information_gain

@@ -1,0 +1,142 @@
+"""Permutation importance, measured on the rows that each tree did not draw."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treeforge._data.features import read_table
+from treeforge._data.sparse import by_row
+from treeforge._data.table import Dense, Labels, Sparse, Table, Targets
+from treeforge._data.targets import read_labels, read_values
+from treeforge._estimator.ensemble import Forest
+from treeforge._kernels.permutation import Scorer
+from treeforge._model.tree import Tree
+from treeforge._stoppable import run_stoppable
+from treeforge._training.bags import Sampling, draw_rows
+from treeforge._training.fingerprint import fingerprint
+from treeforge._training.fitted import Classes
+from treeforge._training.jobs import count_threads
+from treeforge.explain._models import fitted_state, leaf_values, leaf_winners, name_features
+
+Floats: TypeAlias = NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class Importances:
+    """For each feature, the mean and the standard deviation over the trees."""
+
+    importances_mean: Floats
+    importances_std: Floats
+    feature_names: list[str]
+
+
+def oob_importance(forest: Any, X: Any, y: Any) -> Importances:
+    """Return how far each tree's out-of-bag score falls when a feature is shuffled among its out-of-bag rows.
+
+    `X` and `y` must be the training data. The score is accuracy or R², averaged over the outputs. The result has
+    `importances_mean`, `importances_std` and `feature_names`, with the features in the order of the fit. The shuffles
+    follow from the trees' seeds, so one forest always gives one result.
+    """
+    fitted = fitted_state(forest, "oob_importance")
+    if not isinstance(forest, Forest):
+        raise TypeError(f"oob_importance takes a forest, not a single {type(forest).__name__}.")
+    bags = fitted.known_bags("oob_importance")
+    sampling = bags.sampling
+    if sampling.n_draws is None:
+        raise ValueError("oob_importance needs a forest fitted with bootstrap=True: without it no row is out of bag.")
+    table = read_table(X, fitted.schema)
+    targets = _read_targets(y, table.shape[0], fitted.classes)
+    if targets is None or fingerprint(_by_column(table), targets) != bags.fingerprint:
+        raise ValueError(
+            f"oob_importance needs the training data: the {sampling.n_rows} rows of X and y that the forest was "
+            "fitted on, unchanged and in the same order. For other rows, use sklearn.inspection.permutation_importance."
+        )
+    table = _as_one_block(table)
+    truth, predict = _in_common_units(targets, sampling)
+
+    def score_tree(index: int, stop: bytearray) -> Floats | None:
+        tree = fitted.trees[index]
+        rows, shifts = plan_shuffles(sampling, fitted.seeds[index], tree.n_features)
+        if len(rows) < 2:
+            return None
+        scorer = Scorer(table, truth, tree.arrays.routing, predict(tree), isinstance(targets, Labels))
+        return scorer.sum_losses(rows, shifts, stop) / (len(rows) * tree.n_outputs)
+
+    drops = _Moments(fitted.schema.n_features)
+    run_stoppable(score_tree, range(len(fitted.trees)), count_threads(forest._n_jobs), drops.add)
+    if not drops.count:
+        raise ValueError("oob_importance needs a tree that left two rows out of its bag. Lower max_samples.")
+    return Importances(drops.mean, np.sqrt(drops.squares / drops.count), name_features(fitted.schema))
+
+
+def plan_shuffles(sampling: Sampling, seed: int, n_features: int) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """A tree's out-of-bag rows in a random circle, and how many places each feature's values move round it."""
+    is_out = np.ones(sampling.n_rows, bool) if sampling.weights is None else sampling.weights > 0
+    is_out[draw_rows(sampling, seed)] = False
+    random = np.random.default_rng(seed)
+    rows = random.permutation(np.flatnonzero(is_out)).astype(np.int32)
+    return rows, random.integers(1, max(len(rows), 2), n_features, np.int32)
+
+
+class _Moments:
+    """Welford's running mean and sum of squared deviations."""
+
+    def __init__(self, size: int) -> None:
+        self.count, self.mean, self.squares = 0, np.zeros(size), np.zeros(size)
+
+    def add(self, values: Floats | None) -> None:
+        if values is not None:
+            self.count += 1
+            deviation = values - self.mean
+            self.mean += deviation / self.count
+            self.squares += deviation * (values - self.mean)
+
+
+def _read_targets(y: Any, n_rows: int, classes: Classes | None) -> Targets | None:
+    """With the forest's class numbers; None if there are labels that it does not know."""
+    if classes is None:
+        return read_values(y, n_rows)
+    labels, found = read_labels(y, n_rows)
+    if len(found) != len(classes):
+        return None
+    codes = np.empty_like(labels.codes)
+    for output, known in enumerate(classes):
+        numbers = {label: number for number, label in enumerate(known.tolist())}
+        codes[:, output] = np.take(
+            [numbers.get(label, -1) for label in found[output].tolist()], labels.codes[:, output]
+        )
+    return Labels(codes, tuple(map(len, classes))) if codes.min() >= 0 else None
+
+
+def _in_common_units(targets: Targets, sampling: Sampling) -> tuple[Floats, Callable[[Tree], Floats]]:
+    """The targets, and a function for a tree's leaves: as slots, or scaled so that a mean squared error is 1 - R²."""
+    if isinstance(targets, Labels):
+        first_slots = np.cumsum(targets.n_classes, dtype=np.float64) - targets.n_classes
+        return targets.codes + first_slots, lambda tree: leaf_winners(tree).astype(np.float64)
+    scored = targets if sampling.weights is None else targets[sampling.weights > 0]
+    _, exponent = np.frexp(np.abs(scored).max(axis=0))  # keeps the squares in range
+    scored = np.ldexp(scored, -exponent)
+    spread = (scored - scored[0]).std(axis=0)
+
+    def scale(values: Floats) -> Floats:
+        with np.errstate(over="ignore"):  # only in rows of weight zero
+            scaled: Floats = (np.ldexp(values, -exponent) - scored[0]) / np.where(spread > 0, spread, np.inf)
+        return scaled
+
+    return scale(targets), lambda tree: scale(leaf_values(tree))
+
+
+def _by_column(table: Table) -> Table:
+    if isinstance(table, Dense):
+        return table
+    return replace(by_row(replace(table, shape=table.shape[::-1])), shape=table.shape)
+
+
+def _as_one_block(table: Table) -> Table:
+    if isinstance(table, Sparse) or len(table.blocks) == 1:
+        return table
+    cells = np.empty(table.shape, np.result_type(*{block.dtype for block in table.blocks}))
+    return Dense((np.concatenate(table.blocks, axis=1, out=cells),), table.shape)

@@ -1,0 +1,146 @@
+"""SHAP values: each prediction, shared out among the features."""
+
+import math
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treeforge._data.features import read_table
+from treeforge._data.pieces import cut_rows, take_rows
+from treeforge._data.table import Dense, Table
+from treeforge._kernels.shapley import Explainer
+from treeforge._model.arrays import LEAF, ClassLeaves
+from treeforge._model.tree import Tree
+from treeforge._stoppable import run_stoppable
+from treeforge._training.jobs import count_threads
+from treeforge.explain._models import fitted_state, leaf_shares, leaf_values, leaf_winners, name_features
+from treeforge.explain._quadrature import gauss_legendre
+
+VALUES_AT_ONCE = 2**22
+
+
+@dataclass(frozen=True, eq=False)
+class ShapValues:
+    """`values.sum(axis=1) + base_values` is the prediction."""
+
+    values: NDArray[np.float64]
+    base_values: NDArray[np.float64]
+    feature_names: list[str] = field(repr=False)
+
+
+class Part(NamedTuple):
+    """One tree's part of the forest's explanation."""
+
+    features: NDArray[np.intp]  # those that it splits on
+    values: NDArray[np.float64]  # (slots, features, rows)
+    base: NDArray[np.float64]  # (slots,)
+
+
+def shap_values(model: Any, X: Any) -> Any:
+    """Return the exact path-dependent SHAP values of a tree's or forest's `predict` or `predict_proba`.
+
+    The result has `values`, `base_values` and `feature_names`, with the features in the order of the fit. `values`
+    has the shape (rows, features) for a regressor, (rows, features, outputs) if it has several, and (rows, features,
+    classes) for a classifier. `base_values` lacks the axis of the features. A classifier with several outputs gives
+    a list of results, one for each.
+
+    Examples
+    --------
+    >>> from treeforge import DecisionTreeRegressor
+    >>> tree = DecisionTreeRegressor().fit([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 2, 8, 10])
+    >>> explained = shap_values(tree, [[1, 0]])
+    >>> explained.values.round(9).tolist(), explained.base_values.tolist()
+    ([[4.0, -1.0]], [5.0])
+    """
+    fitted = fitted_state(model, "shap_values")
+    table, n_classes = read_table(X, fitted.schema), fitted.trees[0].n_classes
+    values, base = _explain_forest(fitted.trees, table, model._hard_voting, count_threads(model._n_jobs))
+    base, names = np.tile(base, (len(values), 1)), name_features(fitted.schema)
+    if fitted.classes is None:
+        return ShapValues(values[..., 0], base[:, 0], names) if len(n_classes) == 1 else ShapValues(values, base, names)
+    ends = np.cumsum(n_classes)
+    results = [ShapValues(values[..., a:b], base[:, a:b], names) for a, b in zip(ends - n_classes, ends, strict=True)]
+    return results[0] if len(results) == 1 else results
+
+
+def _explain_forest(
+    trees: tuple[Tree, ...], table: Table, hard_voting: bool, n_threads: int
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The values, of shape (rows, features, slots), and each slot's base."""
+    (n_rows, n_features), n_slots = table.shape, int(trees[0].n_classes.sum())
+    values = np.empty((n_rows, n_features, n_slots))
+
+    def explain_rows(rows: slice) -> NDArray[np.float64]:
+        columns = _read_columns(take_rows(table, rows))
+        total, base = np.zeros((n_slots, *columns.shape)), np.zeros(n_slots)
+
+        def add(part: Part) -> None:
+            total[:, part.features] += part.values
+            base[:] += part.base
+
+        run_stoppable(
+            lambda tree, stop: _explain_tree(tree, columns, hard_voting, len(trees), stop), trees, n_threads, add
+        )
+        values[rows] = total.T
+        return base
+
+    bases = [explain_rows(rows) for rows in cut_rows(n_rows, VALUES_AT_ONCE // (n_features * n_slots))]
+    return values, bases[0]
+
+
+def _explain_tree(tree: Tree, columns: NDArray[np.float64], hard_voting: bool, n_trees: int, stop: bytearray) -> Part:
+    tree = copy(tree)  # the model should not keep the derived arrays
+    routing, leaves, weight = tree.arrays.routing, tree._leaves, tree.weighted_n_node_samples
+    is_used = np.bincount(routing.feature - LEAF, minlength=tree.n_features - LEAF)[-LEAF:] > 0
+    features = np.flatnonzero(is_used)
+    numbers = np.append(np.cumsum(is_used) - 1, [LEAF] * -LEAF).astype(np.int32)
+    routing = replace(routing, feature=numbers[routing.feature])
+    explainer = Explainer(routing, weight, tree.max_depth, columns[features], stop)
+    most_on_a_path = max(1, min(tree.max_depth, len(features)))
+    rule = gauss_legendre(2 * math.ceil(most_on_a_path / 4))  # half as many points, in pairs
+
+    n_slots, shares = int(tree.n_classes.sum()), weight[leaves] / weight[0]
+    values, base = np.zeros((n_slots, len(features), columns.shape[1])), np.zeros(n_slots)
+    mirrored = (
+        np.cumsum(tree.n_classes)[tree.n_classes == 2] - 1
+    )  # the second of two classes gains what the first loses
+    for slot, where, value in _predictions_by_slot(tree, hard_voting):
+        # The kernel gets values near 1 and, if they cover all leaves, without their mean, which changes no result.
+        _, exponent = np.frexp(np.abs(value).max())
+        value = np.ldexp(value, -exponent)
+        mean = (shares[where] * value).sum()
+        base[slot] = np.ldexp(mean / n_trees, exponent)
+        if len(features) and slot not in mirrored and not stop[0]:
+            value = value - np.clip(mean, value.min(), value.max()) if len(value) == len(leaves) else value
+            explainer.explain(leaves[where], value / n_trees, rule, values[slot])
+            np.ldexp(values[slot], exponent, out=values[slot])
+    values[mirrored] -= values[mirrored - 1]
+    return Part(features, values, base)
+
+
+def _predictions_by_slot(tree: Tree, hard_voting: bool) -> Iterator[tuple[int, Any, NDArray[np.float64]]]:
+    """Each slot that some leaf predicts, with an index of those leaves and their predictions."""
+    if not isinstance(tree.arrays.leaves, ClassLeaves):
+        yield from ((output, slice(None), values) for output, values in enumerate(leaf_values(tree).T))
+        return
+    if hard_voting:
+        slot = leaf_winners(tree).ravel()
+        leaf, share = np.arange(len(slot)) // tree.n_outputs, np.ones(len(slot))
+    else:
+        leaf, slot, share = leaf_shares(tree)
+    order = np.argsort(slot, kind="stable")
+    for entries in np.split(order, np.flatnonzero(np.diff(slot[order])) + 1):
+        yield int(slot[entries[0]]), leaf[entries], share[entries]
+
+
+def _read_columns(table: Table) -> NDArray[np.float64]:
+    """Of shape (features, rows)."""
+    columns = np.zeros(table.shape[::-1])
+    if isinstance(table, Dense):
+        return np.concatenate([block.T for block in table.blocks], out=columns)
+    columns[table.indices, np.repeat(np.arange(table.shape[0]), np.diff(table.indptr))] = table.data
+    return columns
