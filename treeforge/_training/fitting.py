@@ -67,6 +67,8 @@ def fit_forest(arguments: Arguments, X: Any, y: Any, sample_weight: Any, earlier
         raise ValueError("oob_score cannot go together with several outputs that have more than two classes.")
     if earlier and n_trees == n_earlier:
         warnings.warn(f"warm_start grows no tree, since n_estimators is still {n_trees}.", stacklevel=3)
+        if not arguments["oob_score"]:
+            return earlier
     if earlier:
         data = _continue_from(earlier, data)
 
@@ -74,9 +76,9 @@ def fit_forest(arguments: Arguments, X: Any, y: Any, sample_weight: Any, earlier
     sampling = plan_sampling(arguments, data.table.shape[0], copy.copy(data.weights))
     bags = Bags(sampling, fingerprint(data.table, data.targets))
     if earlier and n_trees == n_earlier:
-        if arguments["oob_score"] and earlier.bags == bags:
-            return replace(earlier, out_of_bag=_out_of_bag(arguments, earlier, data))
-        return earlier
+        if earlier.bags != bags:
+            raise ValueError("oob_score needs new trees, or the data and sampling that the earlier ones were grown on.")
+        return replace(earlier, out_of_bag=_out_of_bag(arguments, earlier, data))
 
     seeds = draw_seeds(arguments["random_state"], n_earlier, n_trees)
     grown = replace(grow(arguments, data, sampling, seeds), bags=bags)
