@@ -5,50 +5,56 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-
-def is_missing(value: Any) -> bool:
-    """Whether this is None, a NaN, a NaT or pandas' NA."""
-    if value is None:
-        return True
-    unequal = value != value
-    return (
-        unequal is True or unequal is np.True_ or (unequal is value and value is not False and value is not np.False_)
-    )
+LARGEST_EXACT_INTEGER = 2**53  # in a float64
+Codes = NDArray[np.signedinteger[Any]]  # positions in an array of values, -1 for a gap
 
 
-def object_array(values: list[Any]) -> NDArray[np.object_]:
+def object_array(items: list[Any]) -> NDArray[np.object_]:
     """An array of exactly these items; `numpy.array` would unpack tuples."""
-    return np.fromiter(values, dtype=object, count=len(values))
+    return np.fromiter(items, dtype=object, count=len(items))
 
 
-def number_values(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int32]]:
-    """The distinct values, sorted if they have an order, and each row's position among them (-1 where missing)."""
-    if values.dtype.kind in "OT":
-        return _number_objects(values.tolist())
+def recode(codes: Codes, new_codes: Codes) -> Codes:
+    """`new_codes[codes]`, with gaps staying gaps."""
+    return np.append(new_codes, -1).astype(np.int32).take(codes)
+
+
+def distinct_objects(items: list[Any]) -> tuple[NDArray[np.object_], Codes]:
+    """The items that are not missing, in order of first appearance, and each row's code. They must be hashable."""
+    code_of = dict.fromkeys(items, -1)
+    distinct = [item for item in code_of if type(item) is str or not _is_missing(item)]
+    code_of.update(zip(distinct, range(len(distinct)), strict=True))
+    return object_array(distinct), np.fromiter(map(code_of.__getitem__, items), np.int32, len(items))
+
+
+def sorted_distinct(values: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
+    """The distinct values other than NaN and NaT, ascending, and each row's code."""
     if values.dtype.kind in "fmM" and (gaps := np.isnan(values)).any():
         codes = np.full(len(values), -1, np.int32)
-        distinct, codes[~gaps] = number_values(values[~gaps])
+        distinct, codes[~gaps] = sorted_distinct(values[~gaps])
         return distinct, codes
     if values.dtype.kind in "biuf" and len(values):
         low, high = values.min().item(), values.max().item()
-        if low > -(2**53) and high < 2**53 and high - low < len(values):
+        if max(-low, high) < LARGEST_EXACT_INTEGER and high - low < len(values):
             whole = values.astype(np.int64, copy=False)
-            if values.dtype.kind != "f" or (whole == values).all():
+            if values.dtype.kind != "f" or (whole == values).all():  # counting is several times as fast as sorting
                 offsets = whole - int(low)
                 present = np.bincount(offsets) > 0
                 distinct = (np.flatnonzero(present) + int(low)).astype(values.dtype)
                 return distinct, (np.cumsum(present, dtype=np.int32) - 1).take(offsets)
-    distinct, inverse = np.unique(values, return_inverse=True)
-    return distinct, inverse.astype(np.int32)
+    if values.dtype.kind in "SU":
+        # A sample finds nearly every label, so the text is searched rather than sorted.
+        sample = np.unique(values[::64])
+        positions = sample.searchsorted(values)
+        strangers = sample.take(positions, mode="clip") != values
+        if not strangers.any():
+            return sample, positions
+        distinct = np.union1d(sample, values[strangers])
+        return distinct, distinct.searchsorted(values)
+    return np.unique(values, return_inverse=True)
 
 
-def _number_objects(items: list[Any]) -> tuple[NDArray[Any], NDArray[np.int32]]:
-    positions = dict.fromkeys(items, -1)
-    distinct = [item for item in positions if not is_missing(item)]
-    try:
-        distinct = sorted(distinct)
-    except TypeError:
-        if len(kinds := {type(item).__name__ for item in distinct}) > 1:
-            raise TypeError(f"it mixes values of the types {', '.join(sorted(kinds))}") from None
-    positions.update(zip(distinct, range(len(distinct)), strict=True))
-    return object_array(distinct), np.fromiter(map(positions.__getitem__, items), np.int32, len(items))
+def _is_missing(value: Any) -> bool:
+    """None; a NaN or NaT, which is unequal to itself; or pandas' NA, which answers any comparison with itself."""
+    unequal = value != value
+    return value is None or (bool(unequal) if isinstance(unequal, bool | np.bool_) else unequal is value)

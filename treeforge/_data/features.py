@@ -1,53 +1,107 @@
 """The way in for X: at fit, where it sets the schema, and at predict, where it has to match it."""
 
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from treeforge._data import sparse
-from treeforge._data.arrays import KERNEL_DTYPES, as_array, as_numbers
+from treeforge._data.arrays import KERNEL_DTYPES, as_block, may_merge, warn_if_merged
+from treeforge._data.column import Column
+from treeforge._data.encoding import apply_feature, learn_feature
+from treeforge._data.frames import Frame, Indices, as_frame
+from treeforge._data.kinds import IN_WORDS
 from treeforge._data.limits import MAX_ROWS, check_shape
-from treeforge._data.schema import Schema
+from treeforge._data.schema import NUMBER, Feature, Schema
+from treeforge._data.selection import check_width, locate_features, select_categorical
 from treeforge._data.table import Dense, Table
+
+
+def count_rows(X: Any) -> int:
+    """The length of X, for checking the weights that `read_training_table` takes."""
+    shape = getattr(X, "shape", None)
+    if not (isinstance(shape, tuple) and all(isinstance(size, int) for size in shape)):
+        shape = as_frame(X, "X").shape
+    check_shape(shape)
+    return int(shape[0])
 
 
 def read_training_table(
     X: Any, categorical_features: Any = None, weights: NDArray[np.float64] | None = None
 ) -> tuple[Table, Schema]:
-    if categorical_features is not None:
-        raise ValueError("categorical_features is not supported yet.")
+    """X for growing trees, and its schema. A value seen only in rows of weight zero is not a level."""
     if sparse.is_sparse(X):
         check_shape(X.shape)
-        return sparse.as_table(sparse.compress(X, "csc")), Schema(X.shape[1])
-    array = as_array(X, "X")
-    check_shape(array.shape)
-    return Dense((as_numbers(array, "X"),), array.shape), Schema(array.shape[1])
+        if select_categorical(categorical_features, X.shape[1], None):
+            raise ValueError("categorical_features cannot be used with a sparse X. Pass an array or a data frame.")
+        return sparse.read_by_column(X), Schema(int(X.shape[1]))
+
+    frame = as_frame(X, "X")
+    check_shape(frame.shape)
+    n_features = frame.shape[1]
+    categorical = select_categorical(categorical_features, n_features, frame.columns)
+    encoded: dict[int, Feature] = {}
+
+    def learn(position: int, column: Column) -> NDArray[Any]:
+        feature, numbers = learn_feature(column, position in categorical, weights)
+        if frame.columns is None and feature.levels is not None and position not in categorical:
+            # In an array, text is as likely to be numbers that nobody parsed.
+            raise ValueError(
+                f"{column.name} holds {IN_WORDS[feature.kind]}. Convert it to numbers, list it in "
+                "categorical_features, or pass a data frame."
+            )
+        if feature is not NUMBER:
+            encoded[position] = feature
+        return numbers
+
+    positions = np.arange(n_features)
+    blocks = _numeric_blocks(frame, positions, categorical)
+    for first, block in blocks.items():
+        if may_merge(block):
+            for position, values in enumerate(block.T, first):
+                if may_merge(values):
+                    warn_if_merged(values, as_block, frame.describe(position))
+    return _complete(blocks, frame, positions, learn), Schema(n_features, frame.columns, frame.has_names, encoded)
 
 
 def read_table(X: Any, schema: Schema) -> Table:
-    if type(X) is np.ndarray and X.dtype in KERNEL_DTYPES and X.flags.aligned:
+    """X for walking trees, with the features in the order and encoding that they had at fit."""
+    if type(X) is np.ndarray and not schema.encoded and X.dtype in KERNEL_DTYPES and X.flags.aligned:
         shape = X.shape
         if len(shape) == 2 and shape[1] == schema.n_features and 0 < shape[0] <= MAX_ROWS:
             return Dense((X,), shape)
+
     if sparse.is_sparse(X):
-        _check_width(X.shape, schema)
-        return sparse.as_table(sparse.compress(X, "csr"))
-    array = as_array(X, "X")
-    _check_width(array.shape, schema)
-    return Dense((as_numbers(array, "X"),), array.shape)
+        check_shape(X.shape)
+        check_width(X.shape[1], schema)
+        if any(feature.kind != "empty" for feature in schema.encoded.values()):
+            raise ValueError("X cannot be sparse for a model fitted on categories or times. Pass it as it was at fit.")
+        return sparse.read_by_row(X)
+
+    frame = as_frame(X, "X")
+    check_shape(frame.shape)
+    positions = locate_features(frame, schema)
+    blocks = _numeric_blocks(frame, positions, schema.encoded)
+    return _complete(blocks, frame, positions, lambda at, column: apply_feature(column, schema.encoded.get(at, NUMBER)))
 
 
-def count_rows(X: Any) -> int:
-    """The length of X, for checking the weights that `read_training_table` takes."""
-    shape = tuple(X.shape) if hasattr(X, "shape") else as_array(X, "X").shape
-    check_shape(shape)
-    return int(shape[0])
+def _numeric_blocks(frame: Frame, positions: Indices, encoded: Collection[int]) -> dict[int, NDArray[Any]]:
+    plain = np.ones(len(positions), bool)
+    plain[list(encoded)] = False
+    return dict(frame.numeric_blocks(plain.nonzero()[0], positions[plain]))
 
 
-def _check_width(shape: tuple[int, ...], schema: Schema) -> None:
-    check_shape(shape)
-    if shape[1] != schema.n_features:
-        raise ValueError(
-            f"X has {shape[1]} features, but treeforge is expecting {schema.n_features} features as input."
-        )
+def _complete(
+    blocks: dict[int, NDArray[Any]], frame: Frame, positions: Indices, encode: Callable[[int, Column], NDArray[Any]]
+) -> Dense:
+    """The table of these blocks, each under its first feature, and of every other feature encoded on its own."""
+    in_order = []
+    feature = 0
+    while feature < len(positions):
+        if feature in blocks:
+            in_order.append(as_block(blocks[feature]))
+        else:
+            in_order.append(encode(feature, frame.column(int(positions[feature])))[:, None])
+        feature += in_order[-1].shape[1]
+    return Dense(tuple(in_order), (frame.shape[0], len(positions)))

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from treeforge._data.arrays import as_array, as_numbers
+from treeforge._data.arrays import as_array, as_block, is_numeric, may_merge, warn_if_merged
 from treeforge._data.table import Sparse
 
 
@@ -15,16 +15,39 @@ def is_sparse(X: object) -> bool:
     return scipy_sparse is not None and bool(scipy_sparse.issparse(X))
 
 
-def compress(X: Any, layout: Literal["csr", "csc"]) -> Any:
+def read_by_column(X: Any) -> Sparse:
+    """For growing trees."""
+    matrix = _compress(X, "csc")
+    if may_merge(matrix.data):
+        for position in np.flatnonzero(np.diff(matrix.indptr) > 1):
+            if may_merge(values := matrix.data[matrix.indptr[position] : matrix.indptr[position + 1]]):
+                warn_if_merged(values, as_block, f"Column {position} of X")
+    return _as_table(matrix)
+
+
+def read_by_row(X: Any) -> Sparse:
+    """For walking trees."""
+    return _as_table(_compress(X, "csr"))
+
+
+def by_row(table: Sparse) -> Sparse:
+    """The CSR form of a CSC table."""
+    matrix = sys.modules["scipy.sparse"].csc_matrix((table.data, table.indices, table.indptr), shape=table.shape)
+    return _as_table(matrix.tocsr())
+
+
+def _compress(X: Any, layout: Literal["csr", "csc"]) -> Any:
     """X in the given layout with its indices sorted and duplicates summed. X itself is left as it was."""
     if X.format in ("lil", "dok", "dia"):
         X = X.tocsr()
     # scipy's conversions trust the indices as blindly as our kernels do.
     if not _is_sound(X):
         raise ValueError(f"The sparse X is corrupt: its index arrays do not describe a matrix of shape {X.shape}.")
+    if not is_numeric(data := as_array(X.data, "X")):
+        raise ValueError(f"A sparse X must hold numbers, not {data.dtype}.")
+    data = as_block(data)
     # A new object, because the user's may carry stale flags that call it sorted.
     parts = (X.row, X.col) if X.format == "coo" else (X.indices, X.indptr)
-    data = as_numbers(as_array(X.data, "X"), "X")
     matrix = type(X)((data, parts) if X.format == "coo" else (data, *parts), shape=X.shape).asformat(layout)
     if not matrix.has_canonical_format:
         matrix = matrix.copy()
@@ -32,20 +55,13 @@ def compress(X: Any, layout: Literal["csr", "csc"]) -> Any:
     return matrix
 
 
-def as_table(matrix: Any) -> Sparse:
-    """The arrays of a matrix that `compress` returned."""
+def _as_table(matrix: Any) -> Sparse:
     return Sparse(
-        np.require(matrix.data, np.float64, "CA"),
-        np.require(matrix.indices, np.int32, "CA"),
-        np.require(matrix.indptr, np.int64, "CA"),
+        np.require(matrix.data, np.float64, ["C", "A"]),
+        np.require(matrix.indices, np.int32, ["C", "A"]),
+        np.require(matrix.indptr, np.int64, ["C", "A"]),
         (int(matrix.shape[0]), int(matrix.shape[1])),
     )
-
-
-def by_row(table: Sparse) -> Sparse:
-    """The CSR form of a CSC table."""
-    matrix = sys.modules["scipy.sparse"].csc_matrix((table.data, table.indices, table.indptr), shape=table.shape)
-    return as_table(matrix.tocsr())
 
 
 def _is_sound(X: Any) -> bool:

@@ -1,28 +1,35 @@
 """The way in for y: class labels of any type, or numbers, with one output or several."""
 
-from numbers import Number
+import datetime as dt
+from dataclasses import replace
+from decimal import Decimal
+from enum import Enum
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from treeforge._data.arrays import as_array, as_numbers
-from treeforge._data.distinct import number_values
+from treeforge._data.column import Column, column_of_array
+from treeforge._data.distinct import Codes, object_array
+from treeforge._data.frames import ArrayFrame, as_frame
+from treeforge._data.kinds import exact_numbers
 from treeforge._data.limits import MAX_CLASSES
+from treeforge._data.quantities import require_numbers
+from treeforge._data.series import is_series, read_series
+from treeforge._data.sparse import is_sparse
 from treeforge._data.table import Labels
 
 
 def read_labels(y: Any, n_rows: int) -> tuple[Labels, list[NDArray[Any]]]:
     """The class numbers, and for each output its sorted classes."""
-    outputs = _read_outputs(y, n_rows)
-    codes = np.empty(outputs.shape, np.int32)
+    columns = read_columns(y, "y", n_rows)
+    codes = np.empty((n_rows, len(columns)), np.int32)
     classes = []
-    for index, output in enumerate(outputs.T):
-        distinct, codes[:, index] = number_values(output)
-        if all(isinstance(label, Number) for label in distinct):
-            distinct = np.array(distinct.tolist(), None if distinct.dtype == object else distinct.dtype)
-        if distinct.dtype.kind == "f" and not (np.isfinite(distinct) & (distinct == np.floor(distinct))).all():
-            raise ValueError("y is continuous, and a classifier needs class labels. Use a regressor.")
+    for output, column in enumerate(columns):
+        distinct, codes[:, output] = _find_classes(column)
+        if isinstance(y, list | tuple) and all(type(label) is str for label in distinct):
+            distinct = distinct.astype(str)  # as numpy would have read the list
         classes.append(distinct)
     if codes.min() < 0:
         raise ValueError(f"y has a missing label (None or NaN) in row {np.argwhere(codes < 0)[0, 0]}.")
@@ -34,18 +41,62 @@ def read_labels(y: Any, n_rows: int) -> tuple[Labels, list[NDArray[Any]]]:
 
 def read_values(y: Any, n_rows: int) -> NDArray[np.float64]:
     """A regressor's targets, of shape (rows, outputs)."""
-    values = np.ascontiguousarray(as_numbers(_read_outputs(y, n_rows), "y"), np.float64)
-    if not np.isfinite(values).all():
-        raise ValueError(f"y is missing (NaN) or infinite in row {np.argwhere(~np.isfinite(values))[0, 0]}.")
-    return values
+    values = np.stack([require_numbers(column) for column in read_columns(y, "y", n_rows)], axis=1, dtype=np.float64)
+    if not (finite := np.isfinite(values)).all():
+        raise ValueError(f"y is missing (NaN) or infinite in row {np.argwhere(~finite)[0, 0]}.")
+    return np.ascontiguousarray(values)
 
 
-def _read_outputs(y: Any, n_rows: int) -> NDArray[Any]:
-    if y is None:
-        raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    array = as_array(y, "y")
-    if array.ndim not in (1, 2) or 0 in array.shape[1:]:
-        raise ValueError(f"y must have the shape (rows,) or (rows, outputs), not {array.shape}.")
-    if len(array) != n_rows:
-        raise ValueError(f"X has {n_rows} rows but y has {len(array)}; they must be as long as each other.")
-    return array.reshape(n_rows, -1)
+def read_columns(data: Any, name: str, n_rows: int) -> list[Column]:
+    """The one column or several of something that goes with the rows of X."""
+    if data is None:
+        raise ValueError(f"This estimator requires {name} to be passed, but the target {name} is None.")
+    if is_sparse(data):
+        raise ValueError(f"{name} cannot be sparse. Pass {name}.toarray().")
+    if is_series(data):
+        columns = [read_series(data, name)]
+    elif isinstance(frame := as_frame(data, name), ArrayFrame) and len(frame.shape) == 1:
+        columns = [column_of_array(frame.array, name)]
+    elif len(frame.shape) == 2 and frame.shape[1]:
+        columns = [frame.column(position) for position in range(frame.shape[1])]
+    else:
+        raise ValueError(
+            f"{name} must have a value for each of the {n_rows} rows of X, but its shape is {frame.shape}."
+        )
+    if len(columns[0]) != n_rows:
+        raise ValueError(f"X has {n_rows} rows but {name} has {len(columns[0])}; they must be equally long.")
+    return columns
+
+
+def _find_classes(column: Column) -> tuple[NDArray[Any], Codes]:
+    values = column.values
+    if values.dtype == object and len(values) and all(map(_is_number, values)):
+        column = replace(column, values=exact_numbers(values.tolist()))
+    try:
+        classes, codes = column.distinct()
+    except TypeError:
+        if len(types := {type(label).__name__ for label in values}) > 1:
+            raise TypeError(
+                f"{column.name} mixes labels of the types {', '.join(sorted(types))}. Use one type."
+            ) from None
+        # Labels without an order, such as an enum's members, stand in the order of their appearance.
+        ranks, codes = replace(column, values=np.arange(len(values))).distinct()
+        classes = values[ranks]
+    if _is_continuous(classes):
+        raise ValueError(
+            f"{column.name} is continuous: a classifier's labels cannot be fractions or infinite. "
+            "Use a regressor, or turn the labels into integers or text."
+        )
+    if column.zoned:
+        classes = object_array([instant.replace(tzinfo=dt.UTC) for instant in classes.astype("M8[us]").tolist()])
+    return classes, codes
+
+
+def _is_number(label: object) -> bool:
+    return isinstance(label, Real | Decimal | np.bool_) and not isinstance(label, Enum | np.timedelta64)
+
+
+def _is_continuous(classes: NDArray[Any]) -> bool:
+    if classes.dtype == object:
+        return any(_is_number(label) and (abs(label) == np.inf or label != int(label)) for label in classes)
+    return classes.dtype.kind == "f" and not (np.isfinite(classes) & (classes == np.floor(classes))).all()

@@ -8,18 +8,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treeforge._data.arrays import as_array, as_numbers
+from treeforge._data.quantities import require_numbers
 from treeforge._data.table import Labels
+from treeforge._data.targets import read_columns
 
 
 def read_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
-    """One weight a row, none negative, with a finite and positive sum. It may be the user's array: never write to it."""
+    """One weight a row, none negative, with a finite and positive sum. It may be the user's own array."""
     if sample_weight is None:
         return None
-    numbers = as_numbers(as_array(sample_weight, "sample_weight"), "sample_weight")
-    if numbers.shape not in ((), (n_rows,)):
-        raise ValueError(f"sample_weight must have one number a row, the shape ({n_rows},), not {numbers.shape}.")
-    weights = np.ascontiguousarray(numbers if numbers.ndim else np.full(n_rows, numbers), np.float64)
+    if isinstance(sample_weight, Real):
+        sample_weight = np.full(n_rows, sample_weight)
+    columns = read_columns(sample_weight, "sample_weight", n_rows)
+    if len(columns) > 1:
+        raise ValueError(f"sample_weight must have one number a row, not {len(columns)}.")
+    weights = np.ascontiguousarray(require_numbers(columns[0]), np.float64)
     if not (valid := (weights >= 0) & (weights < inf)).all():
         row = valid.argmin()
         raise ValueError(f"sample_weight must be finite and not negative, but it is {weights[row]} in row {row}.")

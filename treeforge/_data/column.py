@@ -1,0 +1,68 @@
+"""One column of X, y or the weights, in the same form whichever library it came from."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treeforge._data.distinct import Codes, distinct_objects, object_array, recode, sorted_distinct
+
+# What the column's type says of it. "conflicting" is ordered, in chunks that disagree about the order.
+Declared = Literal["values", "categories", "ordered", "conflicting"]
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    """Row i holds `values[i]`, or `values[codes[i]]` if there are codes. A gap is NaN, NaT or the code -1.
+
+    Python objects always come with codes, and none of them is missing. Ordered categories are in their order.
+    """
+
+    name: str  # as a message begins: "y", "Column 'age' of X"
+    values: NDArray[Any]
+    codes: Codes | None = None
+    declared: Declared = "values"
+    zoned: bool = False  # datetime64 values are instants, in UTC
+
+    def __len__(self) -> int:
+        return len(self.values if self.codes is None else self.codes)
+
+    def distinct(self) -> tuple[NDArray[Any], Codes]:
+        """The values that occur, ascending, and each row's position among them."""
+        if self.codes is None:
+            return sorted_distinct(self.values)
+        used, codes = sorted_distinct(self.codes)
+        if len(used) and used[0] < 0:
+            used, codes = used[1:], codes - 1
+        distinct, new_codes = sorted_distinct(self.values[used])
+        return distinct, recode(codes, new_codes)
+
+
+def column_of_array(array: NDArray[Any], name: str, gaps: NDArray[np.bool_] | None = None) -> Column:
+    """From one dimension of what `as_array` returns."""
+    if type(array) is not np.ndarray:
+        array, gaps = np.asarray(array), np.ma.getmaskarray(array)
+    if array.dtype.kind in "OT":
+        return column_of_objects((array if gaps is None else np.where(gaps, np.nan, array.astype(object))).tolist(), name)
+    if gaps is None or not gaps.any():
+        return Column(name, array)
+    codes = np.cumsum(~gaps, dtype=np.int32) - 1
+    codes[gaps] = -1
+    return Column(name, array[~gaps], codes)
+
+
+def column_of_objects(items: list[Any], name: str) -> Column:
+    if set(map(type, items)) <= {float, type(None)}:
+        return Column(name, object_array(items).astype(np.float64))
+    try:
+        return Column(name, *distinct_objects(items))
+    except TypeError:
+        raise unusable(name, next((item for item in items if type(item).__hash__ is None), items[0])) from None
+
+
+def unusable(name: str, value: object) -> TypeError:
+    return TypeError(
+        f"{name} holds a value of type {type(value).__name__}, which cannot be used. "
+        "Each cell of the argument must be a string, a number, a boolean, a date, a time or a duration."
+    )

@@ -1,0 +1,181 @@
+"""Arrays and data frames behind one interface: any column on its own, and plain numbers many columns at a time.
+
+Taking a column out of a data frame costs up to 40 microseconds, which for thousands of short columns is more than
+the fit. So those are taken together, by each library's own means. Long columns are read where they lie.
+"""
+
+import sys
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treeforge._data.arrays import as_array, is_numeric
+from treeforge._data.column import Column, column_of_array
+from treeforge._data.series import is_instance, read_series
+
+Indices = NDArray[np.intp]
+
+
+class Frame(ABC):
+    name: str
+    shape: tuple[int, ...]
+    columns: tuple[str, ...] | None = None  # the columns' labels, as text
+    has_names = False  # whether every label was text to begin with
+
+    def describe(self, position: int) -> str:
+        return f"Column {position if self.columns is None else self.columns[position]!r} of {self.name}"
+
+    @abstractmethod
+    def column(self, position: int) -> Column: ...
+
+    @abstractmethod
+    def numeric_blocks(self, features: Indices, positions: Indices) -> Iterator[tuple[int, NDArray[Any]]]:
+        """Blocks of consecutive features, each with its first, for as many of the features as can be had that way.
+
+        The features ascend, and feature `features[i]` is the column at `positions[i]`.
+        """
+
+
+def as_frame(data: Any, name: str) -> Frame:
+    if not hasattr(type(data), "columns"):
+        return ArrayFrame(as_array(data, name), name)
+    if is_instance(data, "pandas", "DataFrame"):
+        return PandasFrame(data, name, data.columns.tolist())
+    if is_instance(data, "polars", "DataFrame"):
+        return PolarsFrame(data, name, data.columns)
+    if is_instance(data, "pyarrow", "Table", "RecordBatch"):
+        return ArrowFrame(data, name, data.schema.names)
+
+    import narwhals.stable.v2 as nw
+
+    frame = nw.from_native(data, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise TypeError(f"{name} is a lazy {type(data).__name__}. Collect or compute it first.")
+    return (
+        as_frame(frame.to_arrow(), name) if isinstance(frame, nw.DataFrame) else ArrayFrame(as_array(data, name), name)
+    )
+
+
+class ArrayFrame(Frame):
+    def __init__(self, array: NDArray[Any], name: str) -> None:
+        self.array, self.name, self.shape = array, name, array.shape
+
+    def column(self, position: int) -> Column:
+        return column_of_array(self.array[:, position], self.describe(position))
+
+    def numeric_blocks(self, features: Indices, positions: Indices) -> Iterator[tuple[int, NDArray[Any]]]:
+        if is_numeric(self.array):
+            for start, stop in _runs(features):
+                yield int(features[start]), self.array[:, positions[start] : positions[stop - 1] + 1]
+
+
+class DataFrame(Frame):
+    longest_copied_column = 2**14  # in bytes: about where copying a column costs as much as taking it singly
+
+    def __init__(self, native: Any, name: str, labels: list[Any]) -> None:
+        self.native, self.name, self.shape = native, name, tuple(native.shape)
+        self.has_names = all(issubclass(kind, str) for kind in set(map(type, labels)))
+        self.columns = tuple(map(str, labels))
+        if len(set(self.columns)) < len(labels):
+            repeated = Counter(self.columns).most_common(1)[0][0]
+            raise ValueError(f"{name} has more than one column named {repeated!r}. Give each a name of its own.")
+
+    def column(self, position: int) -> Column:
+        return read_series(self.series(position), self.describe(position))
+
+    def numeric_blocks(self, features: Indices, positions: Indices) -> Iterator[tuple[int, NDArray[Any]]]:
+        types = self.types()
+        groups = {kind: group for group, kind in enumerate(dict.fromkeys(types))}
+        group_of = np.fromiter(map(groups.__getitem__, types), np.intp, len(types))[positions]
+        for kind, group in groups.items():
+            members = np.flatnonzero(group_of == group)
+            dtype = self.numpy_dtype(kind)
+            if not len(members) or dtype is None or dtype.itemsize * self.shape[0] > self.longest_copied_column:
+                continue
+            if (block := self.take(positions[members].tolist(), dtype)) is not None:
+                for start, stop in _runs(features[members]):
+                    yield int(features[members[start]]), block[:, start:stop]
+
+    @abstractmethod
+    def series(self, position: int) -> Any: ...
+
+    @abstractmethod
+    def types(self) -> list[Any]:
+        """The library's own type of each column."""
+
+    @abstractmethod
+    def numpy_dtype(self, kind: Any) -> np.dtype[Any] | None:
+        """None unless `take` can read columns of this type."""
+
+    @abstractmethod
+    def take(self, positions: list[int], dtype: np.dtype[Any]) -> NDArray[Any] | None:
+        """These columns as one array, or None if that would turn integers with nulls into floats."""
+
+
+class PandasFrame(DataFrame):
+    longest_copied_column = 2**16
+
+    def series(self, position: int) -> Any:
+        return self.native.iloc[:, position]
+
+    def types(self) -> list[Any]:
+        # Hashing any other type can be slow, and two lists of categories need not be comparable.
+        return [dtype if isinstance(dtype, np.dtype) else None for dtype in self.native.dtypes.tolist()]
+
+    def numpy_dtype(self, kind: Any) -> np.dtype[Any] | None:
+        return kind if kind is not None and kind.kind in "biuf" else None
+
+    def take(self, positions: list[int], dtype: np.dtype[Any]) -> NDArray[Any]:
+        whole = positions == list(range(self.shape[1]))
+        return np.asarray((self.native if whole else self.native.take(positions, axis=1)).to_numpy(dtype))
+
+
+class PolarsFrame(DataFrame):
+    def series(self, position: int) -> Any:
+        return self.native.to_series(position)
+
+    def types(self) -> list[Any]:
+        return list(map(type, self.native.dtypes))
+
+    def numpy_dtype(self, kind: Any) -> np.dtype[Any] | None:
+        return _NUMBERS.get(kind.__name__.lower())
+
+    def take(self, positions: list[int], dtype: np.dtype[Any]) -> NDArray[Any] | None:
+        whole = positions == list(range(self.shape[1]))
+        block: NDArray[Any] = (self.native if whole else self.native[:, positions]).to_numpy()
+        return block if block.dtype == dtype else None
+
+
+class ArrowFrame(DataFrame):
+    def series(self, position: int) -> Any:
+        return self.native.column(position)
+
+    def types(self) -> list[Any]:
+        return [kind.id for kind in self.native.schema.types]
+
+    def numpy_dtype(self, kind: Any) -> np.dtype[Any] | None:
+        arrow = sys.modules["pyarrow"]
+        return next((dtype for dtype in _NUMBERS.values() if arrow.from_numpy_dtype(dtype).id == kind), None)
+
+    def take(self, positions: list[int], dtype: np.dtype[Any]) -> NDArray[Any] | None:
+        arrow = sys.modules["pyarrow"]
+        table = arrow.table(self.native) if isinstance(self.native, arrow.RecordBatch) else self.native
+        with suppress(arrow.ArrowTypeError):  # nulls among integers
+            (batch,) = table.select(positions).combine_chunks().to_batches()
+            return np.asarray(batch.to_tensor(null_to_nan=dtype.kind == "f", row_major=False).to_numpy())
+        return None
+
+
+_NUMBERS = {dtype.name: dtype for dtype in map(np.dtype, ("f4", "f8", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8"))}
+
+
+def _runs(ascending: Indices) -> Iterator[tuple[int, int]]:
+    """The start and stop of each stretch of consecutive numbers."""
+    if len(ascending):
+        breaks = (np.flatnonzero(ascending[1:] != ascending[:-1] + 1) + 1).tolist()
+        yield from zip([0, *breaks], [*breaks, len(ascending)], strict=True)

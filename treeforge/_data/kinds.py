@@ -1,0 +1,111 @@
+"""What a column holds, whatever its library calls the type, and its values in one form for each kind."""
+
+import datetime as dt
+from dataclasses import replace
+from decimal import Decimal
+from enum import Enum
+from numbers import Integral, Real
+from typing import Any, Literal
+from uuid import UUID
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treeforge._data.column import Column, unusable
+from treeforge._data.distinct import LARGEST_EXACT_INTEGER, object_array
+from treeforge._data.series import is_instance
+from treeforge._data.times import times_of_objects
+
+Kind = Literal["number", "text", "bytes", "date", "datetime", "instant", "duration", "time", "empty"]
+
+IN_WORDS: dict[Kind, str] = {
+    "number": "numbers",
+    "text": "text",
+    "bytes": "bytes",
+    "date": "dates",
+    "datetime": "datetimes without a time zone",
+    "instant": "datetimes with a time zone",
+    "duration": "durations",
+    "time": "times of day",
+    "empty": "no values",
+}
+
+
+def classify(column: Column) -> tuple[Kind, Column]:
+    """The kind, and the column with Python objects left only for text, bytes and numbers that no dtype holds."""
+    values = column.values
+    match values.dtype.kind:
+        case "M" if column.zoned:
+            return "instant", column
+        case "M":
+            return "date" if np.datetime_data(values.dtype)[0] in ("Y", "M", "W", "D") else "datetime", column
+        case "m":
+            return "duration", column
+        case "U" | "S":
+            distinct, codes = column.distinct()
+            return classify(replace(column, values=distinct.astype(object), codes=codes))
+        case "O":
+            items = values.tolist()
+            kind = _kind_of_objects(items, column.name)
+            return kind, replace(column, values=_standard_form(items, kind))
+    return "number", column
+
+
+def exact_numbers(items: list[Any]) -> NDArray[Any]:
+    """Numbers in the plainest dtype that holds them all, which may be `object`."""
+    items = [item.item() if isinstance(item, np.generic) else item for item in items]
+    types = set(map(type, items))
+    if types == {bool}:
+        return np.array(items)
+    if all(issubclass(kind, Integral) for kind in types):
+        if min(items) >= -(2**63) and max(items) < 2**63:
+            return np.array(items, np.int64)
+    elif all(
+        isinstance(item, float | int) and (type(item) is float or abs(item) <= LARGEST_EXACT_INTEGER) for item in items
+    ):
+        return np.array(items, np.float64)
+    return object_array(items)
+
+
+def _kind_of_objects(items: list[Any], name: str) -> Kind:
+    if all(type(item) is str for item in items):
+        return "text" if items else "empty"
+    examples = {(type(item), getattr(item, "tzinfo", None) is not None): item for item in items}
+    kinds = {_kind_of_object(item, zoned, name) for (_, zoned), item in examples.items()}
+    if kinds == {"date", "datetime"}:
+        return "datetime"
+    if len(kinds) > 1:
+        mixture = " and ".join(sorted(IN_WORDS[kind] for kind in kinds))
+        raise TypeError(f"{name} mixes {mixture}. Convert it to one type, with None or NaN for what is missing.")
+    return kinds.pop()
+
+
+def _kind_of_object(item: Any, zoned: bool, name: str) -> Kind:
+    if isinstance(item, dt.timedelta | np.timedelta64):  # first, as numpy counts its own among the integers
+        return "duration"
+    if isinstance(item, Real | Decimal | np.bool_):
+        return "number"
+    if isinstance(item, str | Enum | UUID) or is_instance(item, "pandas", "Interval"):
+        return "text"
+    if isinstance(item, bytes):
+        return "bytes"
+    if isinstance(item, dt.datetime | np.datetime64) or is_instance(item, "pandas", "Period"):
+        return "instant" if zoned else "datetime"
+    if isinstance(item, dt.date):
+        return "date"
+    if isinstance(item, dt.time) and not zoned:
+        return "time"
+    raise unusable(name, item)
+
+
+def _standard_form(items: list[Any], kind: Kind) -> NDArray[Any]:
+    match kind:
+        case "empty":
+            return np.empty(0)
+        case "number":
+            return exact_numbers(items)
+        case "text":  # a subclass of str may print as something other than its characters
+            return object_array([str.__str__(item) if isinstance(item, str) else str(item) for item in items])
+        case "bytes":
+            return object_array(list(map(bytes, items)))
+    return times_of_objects(items, "m8" if kind in ("duration", "time") else "M8")

@@ -1,0 +1,103 @@
+"""A pandas, Polars or PyArrow series as a Column. narwhals reads it, save for categories, which it cannot number."""
+
+import sys
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from treeforge._data.arrays import as_array
+from treeforge._data.column import Column, Declared, column_of_array, column_of_objects
+from treeforge._data.distinct import Codes, recode
+
+
+def is_instance(data: object, library: str, *class_names: str) -> bool:
+    """`isinstance` without the import: whoever passes a library's object has loaded the library."""
+    module = sys.modules.get(library)
+    return any(isinstance(data, getattr(module, name, ())) for name in class_names)
+
+
+def is_series(data: object) -> bool:
+    return (
+        is_instance(data, "pandas", "Series", "Index")
+        or is_instance(data, "pandas.api.extensions", "ExtensionArray")
+        or is_instance(data, "polars", "Series")
+        or is_instance(data, "pyarrow", "Array", "ChunkedArray")
+    )
+
+
+def read_series(series: Any, name: str) -> Column:
+    if is_instance(series, "polars", "Series"):
+        return _read_polars(series, name)
+    if is_instance(series, "pyarrow", "Array", "ChunkedArray"):
+        return _read_arrow(series, name)
+    return _read_pandas(series, name)
+
+
+def _read_pandas(series: Any, name: str) -> Column:
+    pandas = sys.modules["pandas"]
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype | pandas.SparseDtype):
+        return column_of_array(as_array(series.to_numpy(), name), name)
+    series = pandas.Series(series, copy=False)
+    if isinstance(dtype, pandas.CategoricalDtype):
+        categories = _read_pandas(dtype.categories, name)
+        return _look_up(categories, series.array.codes, "ordered" if dtype.ordered else "categories")
+    if getattr(dtype, "storage", None) == "pyarrow":
+        return _read_arrow(series.array.__arrow_array__(), name)
+    return _read_values(series, name)
+
+
+def _read_polars(series: Any, name: str) -> Column:
+    polars = sys.modules["polars"]
+    if series.dtype not in (polars.String, polars.Categorical, polars.Enum):
+        return _read_values(series, name)
+    text = series.cast(polars.String)
+    levels = text.unique().drop_nulls()
+    codes = text.cast(polars.Enum(levels)).to_physical().cast(polars.Int32).fill_null(-1).to_numpy()
+    return _look_up(column_of_objects(levels.to_list(), name), codes, "values")
+
+
+def _read_arrow(array: Any, name: str) -> Column:
+    arrow = sys.modules["pyarrow"]
+    chunks = array if isinstance(array, arrow.ChunkedArray) else arrow.chunked_array([array])
+    declared: Declared = "values"
+    if chunks.type in (arrow.string(), arrow.large_string()) or arrow.types.is_decimal(chunks.type):
+        chunks = chunks.dictionary_encode()  # one Python object for each distinct value, not for each row
+    elif arrow.types.is_dictionary(chunks.type):
+        declared = "categories"
+        if chunks.type.ordered:
+            orders = [chunk.dictionary for chunk in chunks.chunks if len(chunk.dictionary)]
+            declared = "ordered" if all(order.equals(orders[0]) for order in orders) else "conflicting"
+    else:
+        return _read_values(chunks, name)
+    whole = chunks.combine_chunks()
+    dictionary = _read_values(arrow.chunked_array([whole.dictionary]), name)
+    return _look_up(dictionary, whole.indices.cast(arrow.int32()).fill_null(-1).to_numpy(), declared)
+
+
+def _read_values(native: Any, name: str) -> Column:
+    import narwhals.stable.v2 as nw
+
+    series = nw.from_native(native, series_only=True)
+    dtype = series.dtype
+    if dtype.is_nested():
+        raise TypeError(f"{name} holds lists or records, which cannot be used. Each cell must hold one value.")
+    if dtype in (nw.Datetime, nw.Date, nw.Duration):
+        return Column(name, series.to_numpy(), zoned=getattr(dtype, "time_zone", None) is not None)
+    if dtype.is_float():
+        return Column(name, series.to_numpy())
+    if dtype == nw.Boolean or (dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128)):
+        if not series.null_count():
+            return Column(name, series.to_numpy())
+        # Left to itself, the library would round the integers to floats to make room for NaN.
+        filled = series.fill_null(False if dtype == nw.Boolean else 0)
+        return column_of_array(filled.to_numpy(), name, series.is_null().to_numpy())
+    return column_of_objects(series.to_list(), name)
+
+
+def _look_up(dictionary: Column, codes: Codes, declared: Declared) -> Column:
+    """The column whose row i is row `codes[i]` of the dictionary."""
+    return replace(
+        dictionary, codes=codes if dictionary.codes is None else recode(codes, dictionary.codes), declared=declared
+    )
