@@ -1,6 +1,7 @@
 """Weights and warm starts."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -139,3 +140,20 @@ def test_a_warm_start_on_data_of_another_form_is_refused(X, y, difference):
     with pytest.raises(ValueError, match=f"warm_start.*{difference}"):
         forest.set_params(n_estimators=9).fit(X, y)
     assert len(forest) == 8
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        pd.Categorical(["S", "L"], ["L", "S"], ordered=True),
+        pd.Categorical(["S", "L"]),
+        pd.to_datetime(["2020-01-01", "2021-01-01"]),
+        [0, 1],
+    ],
+)
+def test_a_warm_start_on_a_column_that_would_be_read_differently_is_refused(other):
+    X = pd.DataFrame({"size": pd.Categorical(["S", "L"], ["S", "L"], ordered=True)})
+    forest = make(tf.RandomForestRegressor, warm_start=True).fit(X, [0, 1])
+    forest.set_params(n_estimators=9).fit(X.copy(), [0, 1])
+    with pytest.raises(ValueError, match="type or levels of feature 'size'"):
+        forest.set_params(n_estimators=10).fit(pd.DataFrame({"size": other}), [0, 1])

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from treeforge._data.schema import Schema
+from treeforge._data.schema import NUMBER, Schema
 from treeforge._model.predictor import Predictor
 from treeforge._model.quantiles import QuantileForest
 from treeforge._model.tree import Tree
@@ -102,7 +102,7 @@ class Fitted:
             return difference
         if self.trees[0].n_outputs != other.trees[0].n_outputs:
             return "number of outputs"
-        if not _same_arrays(self.forest_classes or self.classes, other.forest_classes or other.classes):
+        if not _same_classes(self.forest_classes or self.classes, other.forest_classes or other.classes):
             return "classes"
         return None
 
@@ -113,14 +113,16 @@ def schema_difference(ours: Schema, theirs: Schema) -> str | None:
         return None
     if ours.n_features != theirs.n_features:
         return "number of features"
-    if ours.names is not None and theirs.names is not None and not np.array_equal(ours.names, theirs.names):
+    if ours.columns and theirs.columns and ours.columns != theirs.columns:
         return "names or order of the features"
-    if not _same_arrays(ours.levels, theirs.levels):
-        return "levels of the categorical features"
+    for position in sorted(ours.encoded.keys() | theirs.encoded.keys()):
+        our, their = ours.encoded.get(position, NUMBER), theirs.encoded.get(position, NUMBER)
+        if (our.kind, our.ordered, our.index) != (their.kind, their.ordered, their.index):
+            return f"type or levels of feature {ours.columns[position] if ours.columns else position!r}"
     return None
 
 
-def _same_arrays(ours: Sequence[Any] | None, theirs: Sequence[Any] | None) -> bool:
+def _same_classes(ours: Classes | None, theirs: Classes | None) -> bool:
     if ours is None or theirs is None:
         return ours is theirs
     return len(ours) == len(theirs) and all(map(np.array_equal, ours, theirs))
