@@ -1,6 +1,6 @@
 from libc.stdint cimport uintptr_t
 
-from treeforge._kernels.cells cimport CellType, cell_type, read_cell
+from treeforge._kernels.cells cimport FLOAT32, FLOAT64, CellType, cell_type, read_cell
 
 cdef enum:
     BISECTION_COST = 16  # in entries that could be passed over in the same time
@@ -50,15 +50,22 @@ cdef class Columns(Workspace):
         cdef int i, count = 0
         if not self.is_sparse:
             cells = self.cells[feature]
-            for i in range(n):
-                values[i] = read_cell(cells, rows[i])
+            if cells.type == FLOAT32:  # with the type spelt out, the loop has no choice left in it
+                read_rows(Cells(cells.data, cells.stride, FLOAT32), rows, n, values)
+            elif cells.type == FLOAT64:
+                read_rows(Cells(cells.data, cells.stride, FLOAT64), rows, n, values)
+            else:
+                read_rows(cells, rows, n, values)
             return n
 
         cdef int64_t entry = self.indptr[feature], stop = self.indptr[feature + 1]
         if stop - entry < <int64_t>n * BISECTION_COST:
-            for entry in range(self.indptr[feature], stop):
-                values[count], self.positions[count] = self.data[entry], self.place[self.indices[entry]] - 1
-                count += self.positions[count] >= 0
+            for i in range(stop - entry):
+                self.positions[count] = i
+                count += self.place[self.indices[entry + i]] > 0
+            for i in range(count):
+                values[i] = self.data[entry + self.positions[i]]
+                self.positions[i] = self.place[self.indices[entry + self.positions[i]]] - 1
         else:
             for i in range(n):
                 entry = bisect(self, entry, stop, rows[i])
@@ -73,6 +80,12 @@ cdef class Columns(Workspace):
             return read_cell(self.cells[feature], row)
         cdef int64_t stop = self.indptr[feature + 1], entry = bisect(self, self.indptr[feature], stop, row)
         return self.data[entry] if entry < stop and self.indices[entry] == row else 0
+
+
+cdef inline void read_rows(Cells cells, const int32_t* rows, Py_ssize_t n, double* values) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        values[i] = read_cell(cells, rows[i])
 
 
 cdef inline int64_t bisect(Columns columns, int64_t start, int64_t stop, int32_t row) noexcept nogil:

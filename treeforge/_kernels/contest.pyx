@@ -12,11 +12,6 @@ cdef enum:
 
 cdef double ROUNDING = 1 / 4096.0  # generous, for float32 sums over a thousand classes
 
-import os
-cdef int EXACT = int(os.environ.get("EXACT", 2))
-cdef int MERGE = int(os.environ.get("MERGE", 5))
-cdef int MINB = int(os.environ.get("MINB", 16))
-
 
 cdef class Contest(Workspace):
     """Finds the best cut among the orderings of a node's rows that are entered.
@@ -47,12 +42,13 @@ cdef class Contest(Workspace):
         cdef Shortcuts* shortcuts = &self.criterion.shortcuts
         cdef bint is_sparse = entry.n_coded < self.criterion.n
         cdef bint has_shortcuts = not (is_sparse or entry.direction or limits.min_weight)
-        if has_shortcuts and shortcuts.max_bins and entry.span.high - entry.span.low > 1:
+        cdef bint has_one_cut = entry.span.high - entry.span.low == 1
+        if has_shortcuts and shortcuts.max_bins and not has_one_cut:
             screen(self, entry)
             return
 
         begin(self, entry)
-        if has_shortcuts and shortcuts.has_pairs and limits.min_rows == 1:
+        if has_shortcuts and shortcuts.has_pairs and limits.min_rows == 1 and not has_one_cut:
             self.criterion.pair(entry.codes, &entry.cut)
         elif is_sparse:
             scan_sparse(self, entry)
@@ -153,10 +149,10 @@ cdef inline double lowest_open_ceiling(Contest self) noexcept nogil:
 cdef inline void lay_out_bins(Contest self, Entry* entry) noexcept nogil:
     cdef Bins* bins = &entry.bins
     cdef int32_t inner = entry.span.high - entry.span.low - 1
-    cdef int most = max(MINB, min(self.criterion.shortcuts.max_bins, <int>MAX_BINS)) - 1
+    cdef int most = max(<int>MIN_BINS, min(self.criterion.shortcuts.max_bins, <int>MAX_BINS)) - 1
     bins.span = entry.span
     # Bins of one code need no ceiling worked out, so more of them are affordable.
-    bins.shift = 0 if inner < min(EXACT * most, <int>MAX_BINS) else max(0, bit_length(inner) - bit_length(most))
+    bins.shift = 0 if inner < min(2 * most, <int>MAX_BINS) else max(0, bit_length(inner) - bit_length(most))
     bins.shift += bins.shift > 0 and (inner - 1) >> bins.shift >= most
     bins.count = ((inner - 1) >> bins.shift) + 2
     bins.stride = (bins.count + 15) & ~15
@@ -190,7 +186,7 @@ cdef void settle(Contest self) noexcept nogil:
         return
 
     cdef Bins* bins = &entry.bins
-    cdef int bridge = (bins.count >> MERGE) + 1  # a run costs passes over the node, so close ones are joined
+    cdef int bridge = bins.count // 32 + 1  # a run costs passes over the node, so close ones are joined
     cdef int i, start, stop, n_open = simd.select(<int32_t*>bins.ceiling, bins.count, float_bits(lowest), INT32_MAX, self.bin_rows)
     cdef int32_t first, last, taken = 0
     begin(self, entry)

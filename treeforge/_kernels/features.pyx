@@ -33,7 +33,7 @@ cdef class Features(Workspace):
                 self.features[f].n_levels = n_levels[f]
         if ranks is not None:
             locate_ranks(self, ranks.by_column, ranks.by_row, ranks.widths, ranks.has_gaps)
-            self.by_row_rows = settings.strategy.by_row_share * columns.n_rows
+            self.by_row_rows = min(ranks.break_even(settings.max_features) * settings.strategy.by_row_bias, INT32_MAX)
 
     cdef bint enter(self, int32_t feature, int draw) noexcept nogil:
         """Tell whether the feature varies in the node."""

@@ -37,7 +37,7 @@ cdef class Grower(Workspace):
             )
             self.splitter.start_tree(seed)
             self.root_split, self.n_found, self.n_splits = NO_SPLIT, 0, 0
-            self.root = Node(0, n, 0, self.splitter.features.random, &self.root_split, -INFINITY, INFINITY)
+            self.root = Node(0, n, 0, self.splitter.random, &self.root_split, -INFINITY, INFINITY)
             if self.max_leaf_nodes:
                 grow_best_first(self)
             else:

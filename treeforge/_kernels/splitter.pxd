@@ -20,6 +20,7 @@ cdef class Splitter(Workspace):
 
     cdef int n_features, max_features, n_candidates
     cdef bint once_per_tree
+    cdef uint64_t random
     cdef int32_t* candidates
     cdef int32_t* swaps
     cdef Stretch* constant_in  # for each feature, the last node in which it was found constant

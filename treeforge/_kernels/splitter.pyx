@@ -8,6 +8,10 @@ import numpy as np
 
 cdef enum:
     WORK_BETWEEN_CHECKS = 1 << 22  # rows times features; some milliseconds to a few tenths of a second
+    LOOKAHEAD = 16  # features; a sparse column is so short that fetching it takes longer than searching it
+
+cdef extern from * nogil:
+    void __builtin_prefetch(const void*)
 
 
 cdef class Splitter(Workspace):
@@ -25,13 +29,13 @@ cdef class Splitter(Workspace):
 
     cdef void start_tree(self, uint64_t seed) noexcept nogil:
         cdef int i
-        self.features.tree_seed = self.features.random = mix(seed + 1)
+        self.features.tree_seed = self.random = mix(seed + 1)
         self.n_candidates, self.level_sets_size = self.n_features, 0
         for i in range(self.n_features):
             self.candidates[i], self.constant_in[i] = i, Stretch(0, 0)
         if self.once_per_tree and self.max_features < self.n_features:
             for i in range(self.max_features):
-                draw_feature(self, i)
+                shuffle_next(self, i)
             self.n_candidates = self.max_features
 
     cdef int search(self, const Node* node) except -1 nogil:
@@ -43,14 +47,17 @@ cdef class Splitter(Workspace):
         cdef const int32_t* rows = self.criterion.rows
         cdef Stretch* known
         cdef int32_t feature, stop = node.start + node.n
-        cdef int i, n_drawn = 0
+        cdef int i, n_drawn = 0, n_shuffled = 0, lookahead = LOOKAHEAD if self.features.columns.is_sparse else 0
         cdef bint any_varies = False
         self.features.rows, self.features.n = rows, node.n
-        self.features.random = node.seed
+        self.random, self.features.random = node.seed, ~node.seed
         self.features.columns.enter(rows, node.n)
         self.contest.open()
         while n_drawn < self.n_candidates and (n_drawn < self.max_features or not any_varies):
-            feature = draw_feature(self, n_drawn)
+            while n_shuffled < self.n_candidates and n_shuffled <= n_drawn + lookahead:
+                shuffle_next(self, n_shuffled)
+                n_shuffled += 1
+            feature = self.candidates[n_drawn]
             known = &self.constant_in[feature]
             n_drawn += 1
             if known.start <= node.start and stop <= known.stop:
@@ -64,7 +71,7 @@ cdef class Splitter(Workspace):
             count_work(self, node.n)
         count_work(self, node.n + n_drawn)
 
-        for i in range(n_drawn - 1, -1, -1):
+        for i in range(n_shuffled - 1, -1, -1):
             swap(self.candidates, i, self.swaps[i])
         cdef bint found = self.contest.close()
         if found and self.contest.best.n_coded < node.n:
@@ -98,10 +105,19 @@ cdef inline void swap(int32_t* items, int i, int j) noexcept nogil:
     items[i], items[j] = items[j], items[i]
 
 
-cdef inline int32_t draw_feature(Splitter self, int n_drawn) noexcept nogil:
-    self.swaps[n_drawn] = n_drawn + next_below(&self.features.random, self.n_candidates - n_drawn)
-    swap(self.candidates, n_drawn, self.swaps[n_drawn])
-    return self.candidates[n_drawn]
+cdef inline void shuffle_next(Splitter self, int place) noexcept nogil:
+    """For a sparse column, also fetch where it starts, and the entries of an earlier one whose start has arrived."""
+    cdef int64_t entry
+    self.swaps[place] = place + next_below(&self.random, self.n_candidates - place)
+    swap(self.candidates, place, self.swaps[place])
+    if self.features.columns.is_sparse:
+        __builtin_prefetch(self.constant_in + self.candidates[place])
+        __builtin_prefetch(self.features.features + self.candidates[place])
+        __builtin_prefetch(&self.features.columns.indptr[self.candidates[place]])
+        entry = self.features.columns.indptr[self.candidates[max(0, place - LOOKAHEAD // 2)]]
+        if entry < self.features.columns.indices.shape[0]:
+            __builtin_prefetch(&self.features.columns.indices[entry])
+            __builtin_prefetch(&self.features.columns.data[entry])
 
 
 cdef inline int count_work(Splitter self, int64_t work) except -1 nogil:

@@ -13,8 +13,9 @@ from treeforge._kernels.columns import Columns
 from treeforge._threads import run_tasks
 
 SPARE_BYTES = 3  # a code of any width is read and written as four bytes
+CACHE_LINE = 64
 GROUP_BYTES = 32 << 20  # of columns that a thread holds as float64 while it ranks them
-GROUP_COLUMNS = 16  # float32 cells in a cache line
+GROUP_COLUMNS = CACHE_LINE // 4  # of float32
 CELLS_PER_THREAD = 1 << 15  # fewer are not worth starting a thread for
 CELLS_PER_TASK = 1 << 24
 
@@ -31,6 +32,12 @@ class Ranks:
     by_row: NDArray[np.uint8]
     widths: NDArray[np.uint8]
     has_gaps: NDArray[np.uint8]
+
+    def break_even(self, n_tried: int) -> float:
+        """The size of a node that touches as many cache lines by row as by column."""
+        n_rows, row_bytes = self.by_row.shape
+        column_lines = n_rows * row_bytes / len(self.widths) / CACHE_LINE
+        return float(n_tried * column_lines / min(n_tried, row_bytes / CACHE_LINE + 1))
 
 
 def rank_columns(table: Dense, features: NDArray[np.int64], n_threads: int) -> Ranks:

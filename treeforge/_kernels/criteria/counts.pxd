@@ -1,7 +1,7 @@
 from libc.stdint cimport int32_t, int64_t
 
 from treeforge._kernels.criteria.base cimport Criterion
-from treeforge._kernels.vectors cimport ClassNode
+from treeforge._kernels.vectors cimport Bins, ClassNode
 
 
 cdef class ClassCounts(Criterion):
@@ -14,5 +14,9 @@ cdef class ClassCounts(Criterion):
     cdef int64_t* totals  # of each slot
     cdef int64_t* left
     cdef ClassNode node  # the same, for the vector routines
+    cdef int32_t* histogram  # a plane of bins for each slot
+    cdef int32_t* carries
 
+    cdef bint can_bin(self) noexcept nogil
+    cdef void fill_histogram(self, const int32_t* codes, const Bins* bins) noexcept nogil
     cdef int32_t heaviest(self, int place) noexcept nogil

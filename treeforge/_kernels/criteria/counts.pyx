@@ -1,8 +1,11 @@
-from treeforge._kernels.criteria.base cimport MAX_VIEWS, Weights, fixed_weight, true_weight
-from treeforge._kernels.vectors cimport Share, simd
+from libc.string cimport memset
+
+from treeforge._kernels.criteria.base cimport MAX_BINS, MAX_VIEWS, Weights, fixed_weight, true_weight
+from treeforge._kernels.vectors cimport PADDING, Share, simd
 
 cdef enum:
     MAX_LISTED_SLOTS = 32
+    MAX_BINNED_SLOTS = 1024
 
 
 cdef class ClassCounts(Criterion):
@@ -14,6 +17,8 @@ cdef class ClassCounts(Criterion):
         self.present = <int32_t*>self.reserve(n_slots, sizeof(int32_t))
         self.totals = <int64_t*>self.reserve(n_slots, sizeof(int64_t))
         self.left = <int64_t*>self.reserve(n_slots, sizeof(int64_t))
+        self.histogram = <int32_t*>self.reserve(min(n_slots, MAX_BINNED_SLOTS) * (MAX_BINS + PADDING), sizeof(int32_t))
+        self.carries = <int32_t*>self.reserve(n_slots, sizeof(int32_t))
         self.node.classes, self.node.totals = self.present, self.totals
 
     cdef int start_tree(self, Weights weights) noexcept nogil:
@@ -78,6 +83,15 @@ cdef class ClassCounts(Criterion):
         if left:
             return <double>self.left[1] / self.left_weight
         return <double>(self.totals[1] - self.left[1]) / (self.weight - self.left_weight)
+
+    cdef bint can_bin(self) noexcept nogil:
+        return self.counts != NULL and self.n_outputs == 1 and self.n >= self.bin_rows and self.n_slots <= MAX_BINNED_SLOTS
+
+    cdef void fill_histogram(self, const int32_t* codes, const Bins* bins) noexcept nogil:
+        cdef int k
+        for k in range(self.n_present):
+            memset(self.histogram + self.present[k] * bins.stride, 0, bins.stride * sizeof(int32_t))
+        simd.tally(codes, self.n, bins, self.slots, self.counts, NULL, self.histogram)
 
     cdef int count_views(self) noexcept nogil:
         return 1 if self.n_present == 2 else min(self.n_present, <int>MAX_VIEWS)

@@ -1,11 +1,12 @@
 cimport cython
+from libc.math cimport sqrt
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from treeforge._kernels.criteria.base cimport Weights, fixed_weight
 from treeforge._kernels.criteria.counts cimport ClassCounts
 from treeforge._kernels.numbers cimport exponent_above, log, power_of_two
 from treeforge._kernels.sorting cimport code_of, position_of
-from treeforge._kernels.vectors cimport Cut
+from treeforge._kernels.vectors cimport Bins, Bounds, Cut, simd
 
 cdef enum:
     MAX_TABLE = 1 << 20
@@ -74,7 +75,15 @@ cdef class Entropy(ClassCounts):
             self.real_unsplit = 0
             for k in range(self.n_present):
                 self.real_unsplit += surprise(self.totals[self.present[k]], self.weight)
+        if self.can_bin():
+            self.node.weight = self.weight
+            self.shortcuts.max_bins = self.n // (2 * self.n_present) + 1
+            self.shortcuts.gain_per_bound, self.shortcuts.bound_error = self.scale, 2e-3 * sqrt(self.weight)
         return True
+
+    cdef Bounds bound(self, const int32_t* codes, const Bins* bins) noexcept nogil:
+        self.fill_histogram(codes, bins)
+        return simd.bound_entropy(bins, self.histogram, &self.node, self.carries)
 
     cdef inline void start_scan(self) noexcept nogil:
         cdef int k, slot

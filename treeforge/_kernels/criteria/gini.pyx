@@ -1,18 +1,11 @@
 cimport cython
 from libc.math cimport sqrt
 from libc.stdint cimport int32_t, int64_t, uint64_t
-from libc.string cimport memset
 
-from treeforge._kernels.criteria.base cimport MAX_BINS, fixed_weight
+from treeforge._kernels.criteria.base cimport fixed_weight
 from treeforge._kernels.criteria.counts cimport ClassCounts
 from treeforge._kernels.sorting cimport code_of, position_of
-from treeforge._kernels.vectors cimport MAX_PAIR_ROWS, MAX_PAIR_WEIGHT, PADDING, Bins, Bounds, Cut, simd
-
-cdef enum:
-    MAX_PLANES = 1024
-
-import os
-cdef double PER_ROW = float(os.environ.get("G_PER_ROW", 0.5))
+from treeforge._kernels.vectors cimport MAX_PAIR_ROWS, MAX_PAIR_WEIGHT, Bins, Bounds, Cut, simd
 
 
 @cython.final
@@ -21,14 +14,10 @@ cdef class Gini(ClassCounts):
 
     cdef bint is_incremental  # whether the sums of squares fit integers
     cdef int64_t left_squares, right_squares
-    cdef int32_t* histogram
-    cdef int32_t* carries
 
     def __init__(self, labels, n_slots, strategy):
         ClassCounts.__init__(self, labels, n_slots, strategy)
         self.node.words = <int32_t*>self.reserve(MAX_PAIR_ROWS * MAX_PAIR_ROWS // 4, sizeof(int32_t))
-        self.histogram = <int32_t*>self.reserve(min(n_slots, MAX_PLANES) * (MAX_BINS + PADDING), sizeof(int32_t))
-        self.carries = <int32_t*>self.reserve(n_slots, sizeof(int32_t))
 
     cdef void scan(self, const uint64_t* keys, int n, int32_t last_cut, Cut* best) noexcept nogil:
         scan_rows(self, keys, n, last_cut, best)
@@ -43,11 +32,10 @@ cdef class Gini(ClassCounts):
         self.node.weight, self.node.unsplit = <int32_t>self.weight, squares / weight
         self.gain_unit = self.weight_unit / self.n_outputs
         self.is_incremental = weight * weight * self.n_outputs < 4e18
-        if self.counts and self.n_outputs == 1:
-            if self.n <= self.pair_rows and self.weight <= MAX_PAIR_WEIGHT:
-                self.offer_pairs()
-            elif self.n >= self.bin_rows and self.n_slots <= MAX_PLANES:
-                self.offer_bins()
+        if self.counts and self.n_outputs == 1 and self.n <= self.pair_rows and self.weight <= MAX_PAIR_WEIGHT:
+            self.offer_pairs()
+        elif self.can_bin():
+            self.offer_bins()
         return True
 
     cdef inline void start_scan(self) noexcept nogil:
@@ -91,15 +79,12 @@ cdef class Gini(ClassCounts):
         simd.pair_classes(codes, self.n, self.limits.first_cut, &self.node, best)
 
     cdef void offer_bins(self) noexcept nogil:
-        self.shortcuts.max_bins = <int>(self.n * PER_ROW / self.n_present) + 1
+        self.shortcuts.max_bins = self.n // self.n_present + 1
         self.shortcuts.gain_per_bound = self.weight * (2.0 if self.n_present == 2 else 1.0)
         self.shortcuts.bound_error = 1e-6 * sqrt(self.weight)
 
     cdef Bounds bound(self, const int32_t* codes, const Bins* bins) noexcept nogil:
-        cdef int k
-        for k in range(self.n_present):
-            memset(self.histogram + self.present[k] * bins.stride, 0, bins.stride * sizeof(int32_t))
-        simd.tally(codes, self.n, bins, self.slots, self.counts, NULL, self.histogram)
+        self.fill_histogram(codes, bins)
         return simd.bound_gini(bins, self.histogram, &self.node, self.carries)
 
 

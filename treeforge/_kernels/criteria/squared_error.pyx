@@ -5,10 +5,7 @@ from libc.string cimport memset
 from treeforge._kernels.criteria.base cimport MAX_BINS, fixed_weight, true_weight
 from treeforge._kernels.criteria.sums cimport Sums, add_terms, imbalance
 from treeforge._kernels.sorting cimport code_of, position_of
-from treeforge._kernels.vectors cimport MAX_PAIR_ROWS, MAX_PAIR_WEIGHT, PADDING, Bins, Bounds, Cut, SumNode, simd
-
-import os
-cdef double PER_ROW = float(os.environ.get("S_PER_ROW", 0.5))
+from treeforge._kernels.vectors cimport MAX_PAIR_ROWS, MAX_PAIR_WEIGHT, PADDING, Bins, Bounds, Cut, Share, SumNode, simd
 
 
 @cython.final
@@ -38,6 +35,14 @@ cdef class SquaredError(Sums):
                 self.offer_bins()
         return True
 
+    cdef void take_between(self, const int32_t* codes, int32_t start, int32_t stop, int32_t* scratch) noexcept nogil:
+        if not (self.counts and self.n_outputs == 1):
+            Sums.take_between(self, codes, start, stop, scratch)
+            return
+        cdef Share share = simd.weigh_terms(codes, self.n, start, stop, self.counts, self.terms, self.left)
+        self.left_rows += share.rows
+        self.left_weight += share.weight
+
     cdef inline void start_scan(self) noexcept nogil:
         pass
 
@@ -65,7 +70,7 @@ cdef class SquaredError(Sums):
     cdef void offer_bins(self) noexcept nogil:
         cdef double mean = self.origins[0] + <double>self.totals[0] / self.weight
         cdef double coarsening = simd.make_residuals(self.targets, self.counts, self.n, self.scale, mean, &self.node)
-        self.shortcuts.max_bins = <int>(self.n * PER_ROW) + 1
+        self.shortcuts.max_bins = self.n // 2 + 1
         self.shortcuts.gain_per_bound = (self.weight / coarsening) * (self.weight / coarsening)
         self.shortcuts.bound_error = 1 + coarsening
 

@@ -50,14 +50,26 @@ INLINE tf_bounds bounds_of(ints reached, ints highest) {
     return (tf_bounds){((floats)splat(largest(reached)))[0], ((floats)splat(largest(highest)))[0]};
 }
 
+INLINE ints weigh_bins(const int32_t *planes, int stride, const tf_class_node *node) {
+    ints weight = {0};
+    for (int k = 0; k < node->n_classes; k++) weight += load(planes + node->classes[k] * stride);
+    return weight;
+}
+
+/* A running sum that goes on from the bins before `b`. */
+INLINE ints carry_on(ints weight, int b, int32_t *carry) {
+    ints taken = running_sum(weight) + (b ? *carry : 0);
+    *carry = last_lane(taken)[0];
+    return taken;
+}
+
 /* Gini is the squared error of each class against the rest, summed. Of two classes one tells all, at half the gain. */
 ROUTINE tf_bounds bound_gini(const tf_bins *bins, const int32_t *planes, const tf_class_node *node, int32_t *carries) {
     const int n_distinct = node->n_classes == 2 ? 1 : node->n_classes;
     const float per_weight = 1.0f / node->weight;
     ints taken = {0}, reached = splat(INT32_MIN), highest = reached;
     for (int b = 0; b < bins->count; b += LANES) {
-        ints weight = {0};
-        for (int k = 0; k < node->n_classes; k++) weight += load(planes + node->classes[k] * bins->stride + b);
+        ints weight = weigh_bins(planes + b, bins->stride, node);
         taken = last_lane(taken) + running_sum(weight);
         ints before = taken - weight;
         floats t0 = to_floats(before), t1 = to_floats(taken), at_end = {0}, inside = {0};
@@ -65,9 +77,7 @@ ROUTINE tf_bounds bound_gini(const tf_bins *bins, const int32_t *planes, const t
         floats per_start = 1 / (t0 * r0), per_end = 1 / (t1 * r1);
         for (int k = 0; k < n_distinct; k++) {
             const float share = node->totals[node->classes[k]] * per_weight;
-            ints own = load(planes + node->classes[k] * bins->stride + b), own_taken = running_sum(own);
-            if (b) own_taken += splat(carries[k]);
-            carries[k] = last_lane(own_taken)[0];
+            ints own = load(planes + node->classes[k] * bins->stride + b), own_taken = carry_on(own, b, carries + k);
             floats s1 = to_floats(own_taken), excess = s1 - share * t1, end = excess * excess * per_end;
             at_end += end;
             if (bins->shift == 0) continue;
@@ -76,6 +86,38 @@ ROUTINE tf_bounds bound_gini(const tf_bins *bins, const int32_t *planes, const t
             floats own_first = gain_at(s1 - share * (t0 + w), t0 + w, r1 + others);
             floats own_last = gain_at(s0 - share * (t0 + others), t0 + others, r1 + w);
             inside += higher(higher(start * start * per_start, end), higher(own_first, own_last));
+        }
+        record(bins, b, weight, at_end, inside, &reached, &highest);
+    }
+    return bounds_of(reached, highest);
+}
+
+/* found * ln(found / expected) - found + expected, which is never negative. Zero has a finite logarithm here. */
+INLINE floats deviance(floats found, floats expected) {
+    ints bits = (ints)(found / expected) & INT32_MAX, exponent = (bits - 0x3F3504F3) >> 23; /* the root of a half */
+    floats mantissa = (floats)(bits - exponent * (1 << 23)), s = (mantissa - 1) / (mantissa + 1), s2 = s * s;
+    floats logarithm = to_floats(exponent) * 0.69314718f + s * (2 + s2 * (2 / 3.0f + s2 * (2 / 5.0f + s2 * (2 / 7.0f))));
+    return higher(found * logarithm - found + expected, (floats){0});
+}
+
+/* The gain in entropy is the deviance of the class weights from what the two sides' weights would lead one to expect.
+ * Expecting any other two weights, such as those at the middle of the bin, only raises it; and then each class's term
+ * is convex in that class alone, so it peaks at one end of the bin. */
+ROUTINE tf_bounds bound_entropy(const tf_bins *bins, const int32_t *planes, const tf_class_node *node, int32_t *carries) {
+    ints taken = {0}, reached = splat(INT32_MIN), highest = reached;
+    for (int b = 0; b < bins->count; b += LANES) {
+        ints weight = weigh_bins(planes + b, bins->stride, node);
+        taken = last_lane(taken) + running_sum(weight);
+        floats t1 = to_floats(taken), r1 = to_floats(node->weight - taken), at_end = {0}, inside = {0};
+        floats t_middle = t1 - to_floats(weight) * 0.5f, r_middle = r1 + to_floats(weight) * 0.5f;
+        for (int k = 0; k < node->n_classes; k++) {
+            const int32_t whole = node->totals[node->classes[k]];
+            const float share = (float)whole / node->weight;
+            ints own = load(planes + node->classes[k] * bins->stride + b), own_taken = carry_on(own, b, carries + k);
+#define TERM(s, t, r) (deviance(to_floats(s), share * t) + deviance(to_floats(whole - (s)), share * r))
+            at_end += TERM(own_taken, t1, r1);
+            if (bins->shift) inside += higher(TERM(own_taken, t_middle, r_middle), TERM(own_taken - own, t_middle, r_middle));
+#undef TERM
         }
         record(bins, b, weight, at_end, inside, &reached, &highest);
     }

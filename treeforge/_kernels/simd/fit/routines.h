@@ -57,6 +57,7 @@ typedef struct {
     tf_extent (*extent)(const double *values, int n);
     void (*compare)(const double *values, int n, double threshold, int gaps_left, int32_t *codes);
     int64_t (*fix_targets)(const double *targets, const int32_t *counts, int n, double scale, double origin, int64_t *terms);
+    tf_share (*weigh_terms)(const int32_t *codes, int n, int32_t from, int32_t to, const int32_t *counts, const int64_t *terms, int64_t *sum);
     double (*make_residuals)(const double *targets, const int32_t *counts, int n, double scale, double mean, tf_sum_node *);
     /* pairs.h */
     void (*pair_classes)(const int32_t *codes, int n, int32_t first_cut, const tf_class_node *, tf_cut *best);
@@ -65,6 +66,7 @@ typedef struct {
     void (*tally)(const int32_t *codes, int n, const tf_bins *, const int32_t *plane, const int32_t *amounts,
                   const int32_t *more_amounts, int32_t *planes);
     tf_bounds (*bound_gini)(const tf_bins *, const int32_t *planes, const tf_class_node *, int32_t *carries);
+    tf_bounds (*bound_entropy)(const tf_bins *, const int32_t *planes, const tf_class_node *, int32_t *carries);
     tf_bounds (*bound_squared_error)(const tf_bins *, const int32_t *planes, const tf_sum_node *);
 } tf_routines;
 

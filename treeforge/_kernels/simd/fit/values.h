@@ -34,6 +34,20 @@ ROUTINE int64_t fix_targets(const double *targets, const int32_t *counts, int n,
     return sum;
 }
 
+/* Adds to `sum` the terms of the rows whose code is at least `from` and below `to`. */
+ROUTINE tf_share weigh_terms(const int32_t *codes, int n, int32_t from, int32_t to, const int32_t *counts, const int64_t *terms, int64_t *sum) {
+    int32_t rows = 0, weight = 0;
+    int64_t added = 0;
+    for (int i = 0; i < n; i++) {
+        int32_t chosen = -((uint32_t)(codes[i] - from) < (uint32_t)(to - from));
+        rows -= chosen;
+        weight += counts[i] & chosen;
+        added += terms[i] & chosen;
+    }
+    *sum += added;
+    return (tf_share){rows, weight};
+}
+
 /* Fills the node's residuals, as finely as lets their sum fit 31 bits. `targets * scale - mean` is a residual in
  * fixed point; the result is how many coarse units make one of those. */
 ROUTINE double make_residuals(const double *targets, const int32_t *counts, int n, double scale, double mean, tf_sum_node *node) {
