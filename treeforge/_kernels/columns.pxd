@@ -14,9 +14,11 @@ cdef class Columns(Workspace):
     cdef const int32_t[::1] indices
     cdef const int64_t[::1] indptr
     cdef int32_t* place  # of each row in the node, plus one; zero for rows outside it
-    cdef int32_t* positions  # in the node, of the values that `read` last gave
+    cdef int32_t* positions  # in the node, of the entries last found
+    cdef int32_t* offsets  # in the column, of the same
 
     cdef void enter(self, const int32_t* rows, int n) noexcept nogil
     cdef void leave(self, const int32_t* rows, int n) noexcept nogil
-    cdef int read(self, int feature, const int32_t* rows, int n, double* values) noexcept nogil
+    cdef int find(self, int feature, const int32_t* rows, int n) noexcept nogil
+    cdef void read(self, int feature, const int32_t* rows, int count, double* values) noexcept nogil
     cdef double value(self, int feature, int32_t row) noexcept nogil

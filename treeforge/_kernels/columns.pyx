@@ -16,6 +16,7 @@ cdef class Columns(Workspace):
         if self.is_sparse:
             self.data, self.indices, self.indptr = table.data, table.indices, table.indptr
             self.place = <int32_t*>self.reserve(self.n_rows, sizeof(int32_t))
+            self.offsets = <int32_t*>self.reserve(self.n_rows, sizeof(int32_t))
             self.positions = <int32_t*>self.reserve(self.n_rows, sizeof(int32_t))
             return
 
@@ -41,39 +42,41 @@ cdef class Columns(Workspace):
         for i in range(n if self.is_sparse else 0):
             self.place[rows[i]] = 0
 
-    cdef int read(self, int feature, const int32_t* rows, int n, double* values) noexcept nogil:
-        """Write the node's values and return how many rows they cover.
-
-        That is fewer than `n` where a sparse column leaves rows out: one more value, a zero, then stands for them all.
-        """
-        cdef Cells cells
-        cdef int i, count = 0
+    cdef int find(self, int feature, const int32_t* rows, int n) noexcept nogil:
+        """How many of the node's rows the column has entries for. If it is sparse, `positions` says which."""
         if not self.is_sparse:
-            cells = self.cells[feature]
-            if cells.type == FLOAT32:  # with the type spelt out, the loop has no choice left in it
-                read_rows(Cells(cells.data, cells.stride, FLOAT32), rows, n, values)
-            elif cells.type == FLOAT64:
-                read_rows(Cells(cells.data, cells.stride, FLOAT64), rows, n, values)
-            else:
-                read_rows(cells, rows, n, values)
             return n
-
-        cdef int64_t entry = self.indptr[feature], stop = self.indptr[feature + 1]
-        if stop - entry < <int64_t>n * BISECTION_COST:
-            for i in range(stop - entry):
-                self.positions[count] = i
-                count += self.place[self.indices[entry + i]] > 0
+        cdef int64_t start = self.indptr[feature], stop = self.indptr[feature + 1], entry = start
+        cdef int i, count = 0
+        if stop - start < <int64_t>n * BISECTION_COST:
+            for i in range(stop - start):
+                self.offsets[count] = i
+                count += self.place[self.indices[start + i]] > 0
             for i in range(count):
-                values[i] = self.data[entry + self.positions[i]]
-                self.positions[i] = self.place[self.indices[entry + self.positions[i]]] - 1
+                self.positions[i] = self.place[self.indices[start + self.offsets[i]]] - 1
         else:
             for i in range(n):
                 entry = bisect(self, entry, stop, rows[i])
-                if entry < stop and self.indices[entry] == rows[i]:
-                    values[count], self.positions[count] = self.data[entry], i
-                    count += 1
-        values[count] = 0
+                self.offsets[count], self.positions[count] = entry - start, i
+                count += entry < stop and self.indices[entry] == rows[i]
         return count
+
+    cdef void read(self, int feature, const int32_t* rows, int count, double* values) noexcept nogil:
+        """Write the values just found. In a sparse column one more, a zero, stands for all the other rows."""
+        cdef Cells cells
+        cdef int i
+        if self.is_sparse:
+            for i in range(count):
+                values[i] = self.data[self.indptr[feature] + self.offsets[i]]
+            values[count] = 0
+            return
+        cells = self.cells[feature]
+        if cells.type == FLOAT32:  # with the type spelt out, the loop has no choice left in it
+            read_rows(Cells(cells.data, cells.stride, FLOAT32), rows, count, values)
+        elif cells.type == FLOAT64:
+            read_rows(Cells(cells.data, cells.stride, FLOAT64), rows, count, values)
+        else:
+            read_rows(cells, rows, count, values)
 
     cdef double value(self, int feature, int32_t row) noexcept nogil:
         if not self.is_sparse:

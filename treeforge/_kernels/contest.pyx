@@ -48,7 +48,7 @@ cdef class Contest(Workspace):
             return
 
         begin(self, entry)
-        if has_shortcuts and shortcuts.has_pairs and limits.min_rows == 1 and not has_one_cut:
+        if has_shortcuts and shortcuts.has_pairs and limits.min_rows == 1 and not (has_one_cut and self.criterion.n > simd.lanes):
             self.criterion.pair(entry.codes, &entry.cut)
         elif is_sparse:
             scan_sparse(self, entry)

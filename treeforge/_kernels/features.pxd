@@ -25,8 +25,7 @@ cdef class Features(Workspace):
     cdef bint random_thresholds, shuffle_rare_levels
     cdef double* values
 
-    cdef uint64_t tree_seed
-    cdef uint64_t random  # the node's stream
+    cdef uint64_t tree_seed, node_seed
     cdef const int32_t* rows
     cdef int n
 

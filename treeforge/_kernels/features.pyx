@@ -50,13 +50,16 @@ cdef class Features(Workspace):
                 entry.span = simd.gather(column.by_column, column.width, code_mask, self.rows, self.n, entry.codes)
             return enter_ranks(self, column.has_gaps and entry.span.low == 0)
 
-        entry.n_coded, entry.positions = self.columns.read(feature, self.rows, self.n, self.values), self.columns.positions
+        entry.n_coded, entry.positions = self.columns.find(feature, self.rows, self.n), self.columns.positions
         if entry.n_coded == 0:
             return False
+        if entry.n_coded < self.n and self.contest.criterion.ceiling(entry.positions, entry.n_coded) < self.contest.bar:
+            return True
+        self.columns.read(feature, self.rows, entry.n_coded, self.values)
         if column.n_levels:
-            return enter_levels(self, column)
+            return enter_levels(self, column, mix(self.node_seed - draw))
         if self.random_thresholds:
-            return enter_random_threshold(self)
+            return enter_random_threshold(self, mix(self.node_seed - draw))
         cdef Ranking ranking = rank(self.values, n_codes(self), entry.codes, self.contest.sorter)
         entry.span = Span(0, ranking.highest)
         return enter_ranks(self, ranking.has_gaps)
@@ -115,13 +118,13 @@ cdef void enter_gaps_on_both_sides(Features self) noexcept nogil:
     self.contest.enter()
 
 
-cdef bint enter_random_threshold(Features self) noexcept nogil:
+cdef bint enter_random_threshold(Features self, uint64_t random) noexcept nogil:
     cdef Entry* entry = self.contest.next
     cdef Extent extent = simd.extent(self.values, n_codes(self))
     cdef bint gaps_left = False
     if extent.low < extent.high:
-        entry.threshold = threshold_between(extent.low, extent.high, next_fraction(&self.random))
-        gaps_left = extent.has_gaps and next_below(&self.random, 2)
+        entry.threshold = threshold_between(extent.low, extent.high, next_fraction(&random))
+        gaps_left = extent.has_gaps and next_below(&random, 2)
     elif extent.low == extent.high and extent.has_gaps:
         entry.threshold = extent.low
     else:
@@ -139,7 +142,7 @@ cdef inline double threshold_between(double low, double high, double fraction) n
     return threshold if low <= threshold < high else low
 
 
-cdef bint enter_levels(Features self, const Feature* column) noexcept nogil:
+cdef bint enter_levels(Features self, const Feature* column, uint64_t random) noexcept nogil:
     cdef Entry* entry = self.contest.next
     cdef int32_t feature = entry.feature, cut
     cdef int i, view, draw = entry.draw
@@ -148,8 +151,8 @@ cdef bint enter_levels(Features self, const Feature* column) noexcept nogil:
         return False
 
     if self.random_thresholds:
-        entry.span = self.levels.shuffle(next_bits(&self.random), column.n_levels, False, entry.codes)
-        cut = entry.span.low + 1 + next_below(&self.random, entry.span.high - entry.span.low)
+        entry.span = self.levels.shuffle(next_bits(&random), column.n_levels, False, entry.codes)
+        cut = entry.span.low + 1 + next_below(&random, entry.span.high - entry.span.low)
         for i in range(self.n):
             entry.codes[i] = entry.codes[i] >= cut
         entry.span = Span(0, 1)

@@ -18,6 +18,8 @@ cdef class Grower(Workspace):
     cdef int max_depth, max_leaf_nodes, min_samples_split
     cdef double min_weight_fraction_leaf, min_impurity_decrease
 
+    cdef const int32_t[::1] whole_weights
+    cdef const double[::1] real_weights
     cdef Node* stack
     cdef Bud* heap
     cdef Split* splits

@@ -22,14 +22,16 @@ cdef class Grower(Workspace):
         self.stack = <Node*>self.reserve(self.criterion.capacity, sizeof(Node))
         self.heap = <Bud*>self.reserve(self.max_leaf_nodes, sizeof(Bud))
 
-    def grow(self, const int32_t[::1] whole_weights, const double[::1] real_weights, uint64_t seed):
-        """Grow a tree on the rows of positive weight. One kind of weight is None; the other must outlive the harvest."""
+    def grow(self, row_weights, uint64_t seed):
+        """Grow a tree on the rows of positive weight. The weights are int32 if they are whole, else float64."""
         cdef Weights weights = Weights(NULL, NULL, 0)
         cdef int n
-        if whole_weights is None:
-            weights.real = &real_weights[0]
+        if row_weights.dtype.kind == "i":
+            self.whole_weights = row_weights
+            weights.whole = &self.whole_weights[0]
         else:
-            weights.whole = &whole_weights[0]
+            self.real_weights = row_weights
+            weights.real = &self.real_weights[0]
         with nogil:
             n = self.criterion.start_tree(weights)
             self.criterion.limits.min_weight = (

@@ -1,5 +1,6 @@
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
+from treeforge._kernels.constants cimport Constants
 from treeforge._kernels.contest cimport Contest
 from treeforge._kernels.criteria.base cimport Criterion
 from treeforge._kernels.features cimport Features
@@ -7,14 +8,11 @@ from treeforge._kernels.nodes cimport Node, Split
 from treeforge._kernels.workspace cimport Workspace
 
 
-cdef struct Stretch:
-    int32_t start, stop
-
-
 cdef class Splitter(Workspace):
     cdef Criterion criterion
     cdef Contest contest
     cdef Features features
+    cdef Constants constants
     cdef object check_interrupt
     cdef int64_t work
 
@@ -23,7 +21,6 @@ cdef class Splitter(Workspace):
     cdef uint64_t random
     cdef int32_t* candidates
     cdef int32_t* swaps
-    cdef Stretch* constant_in  # for each feature, the last node in which it was found constant
 
     cdef int32_t[::1] level_sets
     cdef int64_t level_sets_size

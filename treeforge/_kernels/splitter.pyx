@@ -1,5 +1,6 @@
 from cpython.exc cimport PyErr_CheckSignals
 
+from treeforge._kernels.constants cimport is_constant, is_empty
 from treeforge._kernels.contest cimport GAPS_LEFT, NO_GAPS, Entry
 from treeforge._kernels.random cimport mix, next_below
 from treeforge._kernels.vectors cimport simd
@@ -17,14 +18,13 @@ cdef extern from * nogil:
 cdef class Splitter(Workspace):
     """Draws a node's features, and divides its rows by the best of them."""
 
-    def __init__(self, Features features, settings, check_interrupt):
+    def __init__(self, Features features, Constants constants, settings, check_interrupt):
         self.features, self.contest, self.criterion = features, features.contest, features.contest.criterion
-        self.check_interrupt = check_interrupt
+        self.constants, self.check_interrupt = constants, check_interrupt
         self.n_features, self.max_features = features.columns.n_features, settings.max_features
         self.once_per_tree = settings.max_features_per_tree
         self.candidates = <int32_t*>self.reserve(self.n_features, sizeof(int32_t))
         self.swaps = <int32_t*>self.reserve(self.n_features, sizeof(int32_t))
-        self.constant_in = <Stretch*>self.reserve(self.n_features, sizeof(Stretch))
         self.level_sets = np.empty(0, np.int32)
 
     cdef void start_tree(self, uint64_t seed) noexcept nogil:
@@ -32,7 +32,8 @@ cdef class Splitter(Workspace):
         self.features.tree_seed = self.random = mix(seed + 1)
         self.n_candidates, self.level_sets_size = self.n_features, 0
         for i in range(self.n_features):
-            self.candidates[i], self.constant_in[i] = i, Stretch(0, 0)
+            self.candidates[i] = i
+        self.constants.start_tree()
         if self.once_per_tree and self.max_features < self.n_features:
             for i in range(self.max_features):
                 shuffle_next(self, i)
@@ -45,25 +46,24 @@ cdef class Splitter(Workspace):
         shuffle owe nothing to other nodes, so neither the order of growth nor an early stop can change a tree.
         """
         cdef const int32_t* rows = self.criterion.rows
-        cdef Stretch* known
-        cdef int32_t feature, stop = node.start + node.n
+        cdef int32_t feature
         cdef int i, n_drawn = 0, n_shuffled = 0, lookahead = LOOKAHEAD if self.features.columns.is_sparse else 0
         cdef bint any_varies = False
         self.features.rows, self.features.n = rows, node.n
-        self.random, self.features.random = node.seed, ~node.seed
+        self.random = self.features.node_seed = node.seed
         self.features.columns.enter(rows, node.n)
+        self.constants.visit(rows, node.start, node.n)
         self.contest.open()
         while n_drawn < self.n_candidates and (n_drawn < self.max_features or not any_varies):
             while n_shuffled < self.n_candidates and n_shuffled <= n_drawn + lookahead:
                 shuffle_next(self, n_shuffled)
                 n_shuffled += 1
             feature = self.candidates[n_drawn]
-            known = &self.constant_in[feature]
             n_drawn += 1
-            if known.start <= node.start and stop <= known.stop:
+            if is_constant(self.constants, feature):
                 continue
             if not self.features.enter(feature, n_drawn):
-                known[0] = Stretch(node.start, stop)
+                self.constants.constant_in[feature] = self.constants.node
             elif self.contest.best.cut.gain >= self.criterion.unbeatable_gain:
                 break
             else:
@@ -107,17 +107,23 @@ cdef inline void swap(int32_t* items, int i, int j) noexcept nogil:
 
 cdef inline void shuffle_next(Splitter self, int place) noexcept nogil:
     """For a sparse column, also fetch where it starts, and the entries of an earlier one whose start has arrived."""
+    cdef int32_t feature
     cdef int64_t entry
     self.swaps[place] = place + next_below(&self.random, self.n_candidates - place)
     swap(self.candidates, place, self.swaps[place])
     if self.features.columns.is_sparse:
-        __builtin_prefetch(self.constant_in + self.candidates[place])
-        __builtin_prefetch(self.features.features + self.candidates[place])
-        __builtin_prefetch(&self.features.columns.indptr[self.candidates[place]])
-        entry = self.features.columns.indptr[self.candidates[max(0, place - LOOKAHEAD // 2)]]
+        feature = occupied(self, place)
+        __builtin_prefetch(self.constants.constant_in + feature)
+        __builtin_prefetch(self.features.features + feature)
+        __builtin_prefetch(&self.features.columns.indptr[feature])
+        entry = self.features.columns.indptr[occupied(self, max(0, place - LOOKAHEAD // 2))]
         if entry < self.features.columns.indices.shape[0]:
             __builtin_prefetch(&self.features.columns.indices[entry])
-            __builtin_prefetch(&self.features.columns.data[entry])
+
+
+cdef inline int32_t occupied(Splitter self, int place) noexcept nogil:
+    """The feature in a place; or feature 0, which costs nothing to fetch again, if it is known to be empty."""
+    return self.candidates[place] * (not is_empty(self.constants, self.candidates[place]))
 
 
 cdef inline int count_work(Splitter self, int64_t work) except -1 nogil:
@@ -135,7 +141,7 @@ cdef void spread_codes(Splitter self, const int32_t* rows, int n) noexcept nogil
     cdef Entry* best = self.contest.best
     cdef int32_t* codes = self.contest.next.codes
     cdef int i
-    self.features.columns.read(best.feature, rows, n, self.features.values)
+    self.features.columns.find(best.feature, rows, n)
     for i in range(n):
         codes[i] = best.codes[best.n_coded]
     for i in range(best.n_coded):

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from treeforge._data.table import Dense, Labels, Table, Targets
+from treeforge._data.sparse import by_row
+from treeforge._data.table import Labels, Sparse, Table, Targets
 from treeforge._kernels import harvest
 from treeforge._kernels.columns import Columns
+from treeforge._kernels.constants import Constants
 from treeforge._kernels.contest import Contest
 from treeforge._kernels.criteria.absolute_error import AbsoluteError
 from treeforge._kernels.criteria.base import Criterion
@@ -36,6 +39,7 @@ class Nursery:
 
     table: Table
     ranks: Ranks | None
+    by_row: tuple[NDArray[np.int32], NDArray[np.int64]] | None  # a sparse table's columns in each row, as in CSR
     targets: Targets
     settings: Settings
     sampling: Sampling
@@ -47,11 +51,12 @@ class Nursery:
 
 def prepare(table: Table, targets: Targets, settings: Settings, sampling: Sampling, n_threads: int) -> Nursery:
     """Random thresholds need no ranks, and a sparse column's few values are ranked in each node."""
-    ranks = None
-    if isinstance(table, Dense) and not settings.random_thresholds:
-        ordered = np.arange(table.shape[1]) if settings.n_levels is None else np.flatnonzero(settings.n_levels == 0)
-        ranks = rank_columns(table, ordered.astype(np.int64), n_threads)
-    return Nursery(table, ranks, targets, settings, sampling)
+    if isinstance(table, Sparse):
+        rows = by_row(table)
+        return Nursery(table, None, (rows.indices, rows.indptr), targets, settings, sampling)
+    ordered = np.arange(table.shape[1]) if settings.n_levels is None else np.flatnonzero(settings.n_levels == 0)
+    ranks = None if settings.random_thresholds else rank_columns(table, ordered.astype(np.int64), n_threads)
+    return Nursery(table, ranks, None, targets, settings, sampling)
 
 
 class Gardener:
@@ -62,12 +67,12 @@ class Gardener:
         sorter = Sorter(nursery.table.shape[0], settings.strategy.counting_rows)
         contest = Contest(make_criterion(nursery.targets, settings), sorter)
         features = Features(Columns(nursery.table), nursery.ranks, contest, settings)
-        self.grower = Grower(Splitter(features, settings, check_interrupt), settings)
+        constants = Constants(nursery.table.shape[1], settings.max_features, nursery.by_row)
+        self.grower = Grower(Splitter(features, constants, settings, check_interrupt), settings)
 
     def grow(self, seed: int) -> TreeArrays:
         grower, targets, settings = self.grower, self.nursery.targets, self.nursery.settings
-        weights: Any = weigh_rows(self.nursery.sampling, targets, seed)
-        grower.grow(*((weights, None) if weights.dtype == np.int32 else (None, weights)), seed)
+        grower.grow(weigh_rows(self.nursery.sampling, targets, seed), seed)
 
         fields, n_rows = harvest.routing(grower)
         leaves: ClassLeaves | ValueLeaves

@@ -67,6 +67,7 @@ cdef class Criterion(Workspace):
     cdef bint allows(self, int32_t cut) noexcept nogil
     cdef double side_value(self, bint left) noexcept nogil
 
+    cdef double ceiling(self, const int32_t* positions, int n) noexcept nogil
     cdef void pair(self, const int32_t* codes, Cut* best) noexcept nogil
     cdef Bounds bound(self, const int32_t* codes, const Bins* bins) noexcept nogil
     cdef int count_views(self) noexcept nogil

@@ -106,6 +106,10 @@ cdef class Criterion(Workspace):
     cdef double side_value(self, bint left) noexcept nogil:
         """What a side would predict, as `describe` gives it."""
 
+    cdef double ceiling(self, const int32_t* positions, int n) noexcept nogil:
+        """No cut that parts some of these rows from all the others gains more than this."""
+        return INFINITY
+
     cdef void pair(self, const int32_t* codes, Cut* best) noexcept nogil:
         """Try every cut of a small node at once, if `shortcuts` offers that."""
 

@@ -14,6 +14,7 @@ cdef class Gini(ClassCounts):
 
     cdef bint is_incremental  # whether the sums of squares fit integers
     cdef int64_t left_squares, right_squares
+    cdef double oddest  # the node's weight times the greatest squared distance of a row from the class shares
 
     def __init__(self, labels, n_slots, strategy):
         ClassCounts.__init__(self, labels, n_slots, strategy)
@@ -25,10 +26,12 @@ cdef class Gini(ClassCounts):
     cdef bint load(self) noexcept nogil:
         if not ClassCounts.load(self):
             return False
-        cdef double squares = 0, weight = self.weight
+        cdef double squares = 0, weight = self.weight, rarest = weight
         cdef int k
         for k in range(self.n_present):
             squares += <double>self.totals[self.present[k]] * self.totals[self.present[k]]
+            rarest = min(rarest, <double>self.totals[self.present[k]])
+        self.oddest = self.n_outputs * (weight - 2 * rarest) + squares / weight
         self.node.weight, self.node.unsplit = <int32_t>self.weight, squares / weight
         self.gain_unit = self.weight_unit / self.n_outputs
         self.is_incremental = weight * weight * self.n_outputs < 4e18
@@ -69,6 +72,14 @@ cdef class Gini(ClassCounts):
             right_squares += right * right
         left, right = self.left_weight, self.weight - self.left_weight
         return (left_squares * right + right_squares * left) / (left * right) - self.node.unsplit
+
+    cdef double ceiling(self, const int32_t* positions, int n) noexcept nogil:
+        """At best, all their weight is of the rarest class."""
+        cdef int64_t weight = 0
+        cdef int i
+        for i in range(n):
+            weight += fixed_weight(self, positions[i])
+        return self.oddest * weight / (self.weight - weight) + 1e-9 * self.weight * self.n_outputs
 
     cdef void offer_pairs(self) noexcept nogil:
         simd.pack_classes(&self.node)

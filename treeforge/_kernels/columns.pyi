@@ -1,0 +1,4 @@
+from treeforge._data.table import Table
+
+class Columns:
+    def __init__(self, table: Table) -> None: ...
