@@ -11,6 +11,7 @@ except ModuleNotFoundError as error:
 from treeforge import explain as explain
 from treeforge._exceptions import NotFittedError
 from treeforge._forest import ExtraTreesClassifier, ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
+from treeforge._loading import load
 from treeforge._measures import entropy, gini, information_gain
 from treeforge._tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier, ExtraTreeRegressor
 from treeforge._versions import show_versions
@@ -29,6 +30,7 @@ __all__ = [
     "entropy",
     "gini",
     "information_gain",
+    "load",
     "show_versions",
 ]
 

@@ -1,11 +1,15 @@
 """How an estimator goes into a pickle or a model file."""
 
 import copyreg
+import warnings
 from typing import Any, ClassVar
+
+import numpy as np
 
 from treeforge._estimator.arguments import TREE_CLASSIFIER, TREE_REGRESSOR, Rules, check_argument
 from treeforge._estimator.protocol import Estimator
 from treeforge._model.tree import Tree
+from treeforge._storage.archive import FilePath, write_file
 from treeforge._storage.checks import VERSION, check_version, reading
 from treeforge._storage.state import describe_fitted, reduce_tree, restore_fitted
 from treeforge._training.fitted import Fitted
@@ -22,6 +26,29 @@ class Storable(Estimator):
     @property
     def _fitted(self) -> Fitted:
         raise NotImplementedError
+
+    def save(self, path: FilePath) -> None:
+        """Write the fitted model to one file without a pickle in it, for `treeforge.load`.
+
+        If that fails, an earlier file stays as it was. A warning names anything that only a pickle can hold: a
+        function as `oob_score`, a generator as `random_state`, and attributes of your own.
+        """
+        fitted, kind = self._fitted, type(self)
+        if kind is not _public_class(kind):
+            raise TypeError(f"A model file holds no code, so it cannot hold the subclass {kind.__name__}. Pickle it.")
+        arguments = {name: check_argument(name, value, self._rules) for name, value in self.get_params().items()}
+        left_out = [f"the attribute {name}" for name in self._attributes() if name not in arguments]
+        if callable(arguments.get("oob_score")):
+            arguments["oob_score"] = True
+            left_out.append("the function in oob_score (saved as True)")
+        if isinstance(arguments["random_state"], np.random.RandomState | np.random.Generator):
+            arguments["random_state"] = None
+            left_out.append("the generator in random_state (saved as None)")
+        if left_out:
+            warnings.warn(
+                f"A model file keeps the whole fit, but not {' or '.join(left_out)}. A pickle does.", stacklevel=2
+            )
+        write_file(path, {"estimator": kind.__name__, "arguments": arguments, "fitted": describe_fitted(fitted)})
 
     def __getstate__(self) -> dict[str, Any]:
         fitted = None if self._state is None else describe_fitted(self._fitted)

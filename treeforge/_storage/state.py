@@ -5,8 +5,11 @@ from typing import Any
 import numpy as np
 
 from treeforge._data.limits import MAX_FEATURES, MAX_ROWS
+from treeforge._data.schema import Schema
+from treeforge._data.stored import describe_schema, restore_schema
 from treeforge._model.tree import Tree
 from treeforge._storage.checks import VERSION, check_version, floats, reading, require, whole_number
+from treeforge._storage.planes import pack, unpack
 from treeforge._storage.trees import describe_trees, restore_trees
 from treeforge._training.bags import Sampling
 from treeforge._training.fitted import Bags, Classes, Fitted, OutOfBag
@@ -14,9 +17,10 @@ from treeforge._training.plan import MAX_DRAWS, TREE_ARGUMENTS
 
 
 def describe_fitted(fitted: Fitted) -> dict[str, Any]:
-    out_of_bag = fitted.out_of_bag
+    out_of_bag, n_levels = fitted.out_of_bag, fitted.schema.n_levels
     return {
-        "schema": fitted.schema,
+        "schema": describe_schema(fitted.schema),
+        "n_levels": None if n_levels is None else pack(n_levels),
         "classes": fitted.classes and list(fitted.classes),
         "forest_classes": fitted.forest_classes and list(fitted.forest_classes),
         "tree_arguments": dict(fitted.tree_arguments),
@@ -28,7 +32,7 @@ def describe_fitted(fitted: Fitted) -> dict[str, Any]:
 
 
 def restore_fitted(stored: Any, *, classifies: bool, is_forest: bool) -> Fitted:
-    schema = stored["schema"]
+    schema = _restore_schema(stored["schema"], stored["n_levels"])
     classes, forest_classes = _restore_classes(stored["classes"]), _restore_classes(stored["forest_classes"])
     require(classifies == (classes is not None), "a classifier must have classes, and a regressor none")
     n_classes = _count(classes)
@@ -63,6 +67,15 @@ def restore_tree(stored: Any) -> Tree:
         n_classes = stored["n_classes"] and tuple(map(int, stored["n_classes"]))
         (tree,) = restore_trees(stored, n_features, n_classes, stored["levels"])
     return tree
+
+
+def _restore_schema(stored: Any, n_levels: Any) -> Schema:
+    """`schema.levels` has an entry for each feature, so it is made only once `n_levels` has paid a bit for each."""
+    schema = restore_schema(stored)
+    if any(feature.levels is not None and not feature.ordered for feature in schema.encoded.values()):
+        counts = unpack(n_levels, schema.n_features, np.int32, "n_levels")
+        require(np.array_equal(counts, np.asarray(schema.n_levels)), "n_levels does not match the schema")
+    return schema
 
 
 def _restore_classes(stored: Any) -> Classes | None:
