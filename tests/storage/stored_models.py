@@ -44,7 +44,7 @@ def cases():
     forest = {"n_estimators": 3, "random_state": 0}
     plans = {
         "table": (tf.RandomForestClassifier(**forest, oob_score=True, min_samples_leaf=2), table, words, weights),
-        "values": (tf.RandomForestRegressor(**forest, oob_score=True, min_samples_leaf=2), table, values, None),
+        "values": (tf.RandomForestRegressor(**forest, oob_score=True, keep_targets=True), table, values, None),
         "outputs": (tf.ExtraTreesClassifier(**forest, voting="hard", max_depth=3), X, pairs, weights),
         "medians": (tf.ExtraTreesRegressor(**forest, criterion="absolute_error", max_depth=3), X, values[:, 0], None),
         "monotonic": (tf.DecisionTreeClassifier(monotonic_cst=[1, 0, -1], random_state=0), X, flags, None),
@@ -63,6 +63,8 @@ def observe(model, X):
     seen = {name: getattr(model, name) for name in names if name not in ("tree_", "estimator_", "estimators_")}
     for method in ("predict", "predict_proba", "apply"):
         seen[method] = getattr(model, method)(X) if hasattr(model, method) else None
+    if getattr(model, "keep_targets", False):
+        seen["quantiles"] = model.predict_quantiles(X, [0.1, 0.9])
     seen["trees"] = list(map(observe_tree, trees_of(model)))
     seen["arguments"] = [each.get_params() for each in (model, *getattr(model, "estimators_", ()))]
     return seen

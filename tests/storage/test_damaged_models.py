@@ -161,6 +161,10 @@ def test_a_billion_features_cost_no_memory(path):
         ("table", "leaves.weight", 0, 0, "not positive"),
         ("values", "leaves.weight", 0, np.nan, "not positive"),
         ("values", "leaves.value", 0, np.inf, "value is not finite"),
+        ("values", "leaves.n_rows", 0, 2**29, "more than it can hold"),
+        ("values", "leaves.n_rows", slice(None), 2**31 - 1, "too many targets"),
+        ("values", "targets.value", 0, np.nan, "targets is not finite"),
+        ("values", "targets.weight", 0, -1, "target_weight is not positive"),
         ("medians", "node_value", 0, np.nan, "node_value is not finite"),
     ],
 )

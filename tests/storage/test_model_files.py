@@ -108,7 +108,7 @@ def test_a_loaded_forest_goes_on_growing(path):
 
 def test_a_forest_of_mixed_trees_comes_back(path):
     X, y = make_data(tf.RandomForestRegressor)
-    forest = make(tf.RandomForestRegressor).fit(X, y)
+    forest = make(tf.RandomForestRegressor, keep_targets=True).fit(X, y)
     forest.estimators_[1] = tf.DecisionTreeRegressor(criterion="absolute_error").fit(X[:50], y[:50])
     forest.estimators_[4] = tf.DecisionTreeRegressor(monotonic_cst=[1, 0, 0, 0]).fit(X, y)
     loaded = reloaded(forest, path)

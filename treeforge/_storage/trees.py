@@ -21,40 +21,41 @@ from treeforge._training.plan import CLASSIFICATION_CRITERIA, REGRESSION_CRITERI
 Sizes: TypeAlias = NDArray[np.int64]  # one for each tree
 Levels: TypeAlias = Sequence[Any] | None
 
-_OPTIONAL = ("node_value", "node_impurity")
+_OPTIONAL = ("node_value", "node_impurity", "targets")
 
 
 def describe_trees(trees: Sequence[Tree]) -> dict[str, Any]:
-    parts: dict[str, list[NDArray[Any]]] = {name: [np.empty(0)] for name in _OPTIONAL}
-    heads = []
-    for tree in trees:
-        arrays = tree.arrays
-        for group in (arrays.routing, arrays.leaves):
-            for field in fields(group):
-                parts.setdefault(field.name, []).append(getattr(group, field.name))
-        has = {name: getattr(arrays, name) is not None for name in _OPTIONAL}
-        for name in filter(has.get, has):
-            parts[name].append(getattr(arrays, name))
-        heads.append({"criterion": tree._criterion, "n_leaves": tree.n_leaves, "targets": bool(arrays.targets), **has})
-
-    def column(name: str) -> list[bytes]:
-        joined = np.concatenate(parts[name], axis=None)
-        return pack(joined - LEAF if name == "feature" else joined)
-
-    stored = {"n_outputs": trees[0].n_outputs, "trees": heads, "columns": {name: column(name) for name in parts}}
-    kept = [tree.arrays.targets for tree in trees if tree.arrays.targets]
-    return stored | {"targets": _describe_targets(kept) if kept else None}
-
-
-def _describe_targets(kept: Sequence[LeafTargets]) -> dict[str, Any]:
-    """The trees hold the same targets many times over, so each is stored once and referred to by number."""
-    values = np.concatenate([targets.value for targets in kept], axis=None)
-    distinct, numbers = np.unique(values, return_inverse=True)
+    parts = [_name_arrays(tree.arrays) for tree in trees]
+    columns = {
+        name: np.concatenate([part[name] for part in parts if part[name] is not None] or [[]], axis=None)
+        for name in parts[0]
+    }
+    columns["feature"] -= LEAF  # a zero costs least
+    distinct, positions = np.unique(columns["target"].view(np.int64), return_inverse=True)  # the trees share their rows
+    columns |= {"target": positions.astype(np.int32), "distinct_targets": distinct.view(np.float64)}
     return {
-        "n_distinct": len(distinct),
-        "distinct": pack(distinct),
-        "number": pack(numbers.astype(np.int32)),
-        "weight": pack(np.concatenate([targets.weight for targets in kept])),
+        "n_outputs": trees[0].n_outputs,
+        "trees": [
+            {"criterion": tree._criterion, "n_leaves": tree.n_leaves}
+            | {name: getattr(tree.arrays, name) is not None for name in _OPTIONAL}
+            for tree in trees
+        ],
+        "n_distinct_targets": len(distinct),
+        "columns": {name: pack(column) for name, column in columns.items()},
+    }
+
+
+def _name_arrays(arrays: TreeArrays) -> dict[str, Any]:
+    return {
+        **{
+            field.name: getattr(group, field.name)
+            for group in (arrays.routing, arrays.leaves)
+            for field in fields(group)
+        },
+        "node_value": arrays.node_value,
+        "node_impurity": arrays.node_impurity,
+        "target": arrays.targets and arrays.targets.value,
+        "target_weight": arrays.targets and arrays.targets.weight,
     }
 
 
@@ -77,20 +78,10 @@ def restore_trees(stored: Any, n_features: int, n_classes: tuple[int, ...] | Non
         require(min(n_classes) > 0 and sum(n_classes) <= MAX_CLASSES, "the number of classes is out of range")
         leaves = _restore_class_leaves(columns, n_rows, n_leaves, n_classes)
 
-    valued, with_impurity = (np.array([head[name] is True for head in heads]) for name in _OPTIONAL)
-    if n_classes and valued.any():
-        require(n_classes in ((1,), (2,)), "node_value cannot go with more than two classes")
-    sizes = (2 * n_leaves - 1) * valued
-    values = _cut(_restore_values(columns, "node_value", int(sizes.sum()), n_outputs), sizes)
-    sizes = (2 * n_leaves - 1) * with_impurity
-    impurities = _cut(unpack(columns["node_impurity"], int(sizes.sum()), np.float64, "node_impurity"), sizes)
-    optional = ([part if len(part) else None for part in parts] for parts in (values, impurities))
-    sizes = _sum_runs(n_rows, n_leaves) * np.array([head["targets"] is True for head in heads])
-    require(n_classes is None or not sizes.any(), "a classifier keeps targets")
-    targets = _restore_targets(stored["targets"], sizes, n_outputs)
+    optional = _restore_optional(stored, n_rows, n_leaves, n_classes)
     return tuple(
         Tree(arrays, n_features, n_classes, head["criterion"], levels)
-        for arrays, head in zip(map(TreeArrays, routings, leaves, *optional, targets), heads, strict=True)
+        for arrays, head in zip(map(TreeArrays, routings, leaves, *optional), heads, strict=True)
     )
 
 
@@ -152,34 +143,52 @@ def _restore_class_leaves(
         is_new = np.append(True, output[1:] != output[:-1])
         n_seen = np.add.reduceat(is_new, ends - n_entries, dtype=np.int64)
         require((n_seen == len(n_classes)).all(), "a leaf has no class for one of the outputs")
-    sizes = np.diff(ends[np.cumsum(n_leaves) - 1], prepend=0)
-    by_entry = _cut(slot, sizes), _cut(_restore_weights(columns, len(slot)), sizes)
+    sizes = _sum_runs(n_entries, n_leaves)
+    by_entry = _cut(slot, sizes), _cut(_restore_weights(columns, "weight", len(slot)), sizes)
     return list(map(ClassLeaves, _cut(n_rows, n_leaves), _cut(n_entries, n_leaves), *by_entry))
 
 
 def _restore_value_leaves(
     columns: Any, n_rows: NDArray[np.int32], n_leaves: Sizes, n_outputs: int
 ) -> list[ValueLeaves]:
-    weight, value = _restore_weights(columns, len(n_rows)), _restore_values(columns, "value", len(n_rows), n_outputs)
+    weight, value = (
+        _restore_weights(columns, "weight", len(n_rows)),
+        _restore_values(columns, "value", len(n_rows), n_outputs),
+    )
     impurity = unpack(columns["impurity"], len(n_rows), np.float64, "impurity")
     return list(map(ValueLeaves, *(_cut(column, n_leaves) for column in (n_rows, weight, value, impurity))))
 
 
-def _restore_targets(stored: Any, sizes: Sizes, n_outputs: int) -> Sequence[LeafTargets | None]:
-    if not sizes.any():
-        return [None] * len(sizes)
-    require(sizes.max() <= MAX_ROWS, "a tree keeps the targets of too many rows")
-    n_distinct = whole_number(stored["n_distinct"], 1, np.inf, "the number of distinct targets")
-    distinct, weight = _restore_values(stored, "distinct", n_distinct, 1), _restore_weights(stored, int(sizes.sum()))
-    number = unpack(stored["number"], len(weight) * n_outputs, np.int32, "number")
-    require(number.min() >= 0 and number.max() < n_distinct, "a kept target's number is out of range")
-    kept = map(LeafTargets, _cut(distinct[number].reshape(-1, n_outputs), sizes), _cut(weight, sizes))
-    return [targets if len(targets.weight) else None for targets in kept]
+def _restore_optional(
+    stored: Any, n_rows: NDArray[np.int32], n_leaves: Sizes, n_classes: tuple[int, ...] | None
+) -> list[list[Any]]:
+    """For each name in `_OPTIONAL`, what each tree has, or None."""
+    columns, n_outputs, n_nodes = stored["columns"], stored["n_outputs"], 2 * n_leaves - 1
+    flags = has_values, has_impurities, has_targets = [
+        np.array([head[name] is True for head in stored["trees"]]) for name in _OPTIONAL
+    ]
+    require(n_classes in (None, (1,), (2,)) or not has_values.any(), "node_value cannot go with more than two classes")
+    require(n_classes is None or not has_targets.any(), "a classifier cannot have targets")
+    values = _restore_values(columns, "node_value", int(n_nodes @ has_values), n_outputs)
+    impurities = unpack(columns["node_impurity"], int(n_nodes @ has_impurities), np.float64, "node_impurity")
+    targets = _restore_targets(stored, _sum_runs(n_rows, n_leaves) * has_targets)
+    found: list[list[Any]] = [_cut(values, n_nodes * has_values), _cut(impurities, n_nodes * has_impurities), targets]
+    return [[part if has else None for part, has in zip(*pair, strict=True)] for pair in zip(found, flags, strict=True)]
 
 
-def _restore_weights(columns: Any, count: int) -> NDArray[np.float64]:
-    weight = unpack(columns["weight"], count, np.float64, "weight")
-    require(weight.min() > 0 and weight.max() < np.inf, "a leaf's weight is not positive and finite")
+def _restore_targets(stored: Any, sizes: Sizes) -> list[LeafTargets]:
+    columns, count, n_outputs = stored["columns"], int(sizes.sum()), stored["n_outputs"]
+    require(sizes.max() <= MAX_ROWS, "a tree has too many targets")
+    distinct = _restore_values(columns, "distinct_targets", stored["n_distinct_targets"], 1)[:, 0]
+    positions = unpack(columns["target"], count * n_outputs, np.int32, "target")
+    require(((positions >= 0) & (positions < len(distinct))).all(), "a target's position is out of range")
+    value, weight = distinct[positions].reshape(count, n_outputs), _restore_weights(columns, "target_weight", count)
+    return list(map(LeafTargets, _cut(value, sizes), _cut(weight, sizes)))
+
+
+def _restore_weights(columns: Any, name: str, count: int) -> NDArray[np.float64]:
+    weight = unpack(columns[name], count, np.float64, name)
+    require(weight.min(initial=1) > 0 and weight.max(initial=1) < np.inf, f"{name} is not positive and finite")
     return weight
 
 
@@ -197,7 +206,9 @@ def _runs_ascend(values: NDArray[np.int32], ends: NDArray[np.int64]) -> bool:
 
 
 def _sum_runs(values: NDArray[np.int32], sizes: Sizes) -> Sizes:
-    return np.diff(np.append(0, np.cumsum(values, dtype=np.int64))[np.cumsum(sizes)], prepend=0)
+    sums = np.zeros_like(sizes)
+    sums[sizes > 0] = np.add.reduceat(values, (np.cumsum(sizes) - sizes)[sizes > 0], dtype=np.int64)
+    return sums
 
 
 def _cut(column: NDArray[Any], sizes: Sizes) -> list[NDArray[Any]]:
