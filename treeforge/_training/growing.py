@@ -11,6 +11,7 @@ from joblib.parallel import get_active_backend
 from treeforge._data.table import Table, Targets
 from treeforge._model.arrays import TreeArrays
 from treeforge._training.bags import Sampling
+from treeforge._training.cluster import grow_on_dask
 from treeforge._training.nursery import Gardener, Nursery, prepare
 from treeforge._training.settings import Settings
 
@@ -32,11 +33,15 @@ def grow_trees(
 ) -> list[TreeArrays]:
     """One tree for each seed, in their order. `on_tree` is called on the caller's thread as each is done."""
     backend, default_jobs = get_active_backend(prefer="threads")
-    n_workers = backend.effective_n_jobs(n_jobs or default_jobs)
+    n_jobs, on_tree = n_jobs or default_jobs, on_tree or do_nothing
+    n_workers = 1 if n_jobs == 1 else backend.effective_n_jobs(n_jobs)  # Dask's counts the cluster, whatever is asked
     on_threads = getattr(backend, "supports_sharedmem", False)
     nursery = prepare(table, targets, settings, sampling, n_workers if on_threads else min(n_workers, cpu_count()))
-    n_workers, on_tree = min(n_workers, len(seeds)), on_tree or do_nothing
-    if n_workers <= 1 and (on_threads or len(seeds) == 1):
+    if hasattr(backend, "client") and n_jobs != 1 and len(seeds) > 1:
+        with backend.retrieval_context():  # frees the thread, if this fit is itself a task on the cluster
+            return grow_on_dask(backend, grow_batch, nursery, seeds, on_tree)
+    n_workers = min(n_workers, len(seeds))
+    if n_workers <= 1:
         return grow_batch(nursery, seeds, on_tree)
     return (grow_on_threads if on_threads else grow_in_processes)(nursery, seeds, n_workers, on_tree)
 
@@ -58,8 +63,9 @@ def grow_in_processes(
 ) -> list[TreeArrays]:
     size = -(-len(seeds) // (n_workers * BATCHES_PER_PROCESS))
     tasks = (delayed(grow_batch)(nursery, seeds[start : start + size]) for start in range(0, len(seeds), size))
+    return_as = "generator" if get_active_backend()[0].supports_return_generator else "list"
     trees = []
-    for tree in itertools.chain.from_iterable(Parallel(n_workers, return_as="generator", batch_size=1)(tasks)):
+    for tree in itertools.chain.from_iterable(Parallel(n_workers, return_as=return_as, batch_size=1)(tasks)):
         trees.append(tree)
         on_tree()
     return trees

@@ -45,7 +45,7 @@ class Nursery:
     sampling: Sampling
 
     def __sizeof__(self) -> int:
-        """joblib's Dask backend scatters an argument, instead of sending it with each task, if this is large."""
+        """Dask goes by this to count a worker's memory, and the cost of moving a task."""
         return count_bytes(self)
 
 

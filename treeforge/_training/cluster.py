@@ -1,0 +1,82 @@
+"""Growing one table's trees on the cluster behind joblib's Dask backend.
+
+The tasks go to the backend's client, not through `joblib.Parallel`. That would fail the fit when the worker that
+holds the table dies, and would leave its tasks on the cluster after an error or Ctrl-C.
+"""
+
+import itertools
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from typing import Any, TypeAlias
+
+from treeforge._model.arrays import TreeArrays
+from treeforge._training.nursery import Nursery
+
+Grow: TypeAlias = Callable[[Nursery, Sequence[int]], list[TreeArrays]]
+
+BATCHES_PER_THREAD = 32  # a running task cannot be stopped, and is lost with its worker, so each is short
+MAX_SENDS = 4  # of the table; Dask likewise gives up on a task that has outlived three workers
+
+
+def grow_on_dask(
+    backend: Any, grow: Grow, nursery: Nursery, seeds: Sequence[int], on_tree: Callable[[], object]
+) -> list[TreeArrays]:
+    """One tree for each seed, in their order."""
+    client = backend.client
+    size = -(-len(seeds) // (max(1, sum(client.nthreads().values())) * BATCHES_PER_THREAD))
+    batches = [seeds[start : start + size] for start in range(0, len(seeds), size)]
+    grown: dict[int, list[TreeArrays]] = {}
+    for _ in range(MAX_SENDS):
+        client.wait_for_workers(1)
+        with cancelled_on_exit(client) as futures:
+            futures += client.scatter([nursery], hash=False)
+            pending = {index: batch for index, batch in enumerate(batches) if index not in grown}
+            tasks = _submit(backend, grow, futures[0], pending)
+            futures += tasks
+            try:
+                for task, trees in results(tasks):
+                    grown[tasks[task]] = trees
+                    for _ in trees:
+                        on_tree()
+            except CancelledError:
+                if futures[0].status == "finished":  # the table is still there, so somebody meant it
+                    raise
+            else:
+                return [tree for index in range(len(batches)) for tree in grown[index]]
+    raise RuntimeError(f"The cluster lost the training data {MAX_SENDS} times. Do the workers have memory for it?")
+
+
+@contextmanager
+def cancelled_on_exit(client: Any) -> Iterator[list[Any]]:
+    """A list for futures. Left to the garbage collector, they would live as long as a traceback that holds them."""
+    futures: list[Any] = []
+    try:
+        yield futures
+    finally:
+        client.cancel(futures)
+
+
+def results(futures: Any) -> Iterator[tuple[Any, Any]]:
+    """Each future with its result, which the cluster then forgets, as they finish. The first error is raised."""
+    from distributed import as_completed
+
+    for future in as_completed(futures):  # type: ignore[no-untyped-call]
+        result = future.result()
+        future.release()
+        yield future, result
+
+
+def _submit(backend: Any, grow: Grow, nursery: Any, batches: dict[int, Sequence[int]]) -> dict[Any, int]:
+    """Dask deals out a group's tasks as threads fall idle only once there are over two a thread.
+
+    It would send the earlier ones to the one worker that has the table so far, so they are given a home.
+    """
+    threads = backend.client.nthreads()
+    homes = [[worker] for turn in range(max(threads.values(), default=0)) for worker in threads if turn < threads[worker]]
+    name, tasks = f"grow-trees-{uuid.uuid4().hex}", {}
+    for (index, seeds), home in zip(batches.items(), itertools.chain(homes, homes, itertools.repeat(None))):
+        options = ({"workers": home, "allow_other_workers": True} if home else {}) | backend.submit_kwargs
+        tasks[backend.client.submit(grow, nursery, seeds, key=(name, index), **options)] = index
+    return tasks
