@@ -44,7 +44,9 @@ def column_of_array(array: NDArray[Any], name: str, gaps: NDArray[np.bool_] | No
     if type(array) is not np.ndarray:
         array, gaps = np.asarray(array), np.ma.getmaskarray(array)
     if array.dtype.kind in "OT":
-        return column_of_objects((array if gaps is None else np.where(gaps, np.nan, array.astype(object))).tolist(), name)
+        return column_of_objects(
+            (array if gaps is None else np.where(gaps, np.nan, array.astype(object))).tolist(), name
+        )
     if gaps is None or not gaps.any():
         return Column(name, array)
     codes = np.cumsum(~gaps, dtype=np.int32) - 1
