@@ -10,6 +10,9 @@ except ModuleNotFoundError as error:
 
 from treeforge import explain as explain
 from treeforge._exceptions import NotFittedError
+from treeforge._export.graphviz import export_graphviz
+from treeforge._export.plot import plot_tree
+from treeforge._export.text import export_text
 from treeforge._forest import ExtraTreesClassifier, ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
 from treeforge._loading import load
 from treeforge._measures import entropy, gini, information_gain
@@ -28,9 +31,12 @@ __all__ = [
     "RandomForestClassifier",
     "RandomForestRegressor",
     "entropy",
+    "export_graphviz",
+    "export_text",
     "gini",
     "information_gain",
     "load",
+    "plot_tree",
     "show_versions",
 ]
 

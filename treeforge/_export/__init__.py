@@ -1,0 +1,1 @@
+"""A tree as text, as a Graphviz graph and as a matplotlib plot."""

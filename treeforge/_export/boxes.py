@@ -1,0 +1,112 @@
+"""What is written in and between the boxes of a picture, whoever draws it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treeforge._export import words
+from treeforge._export.colors import as_hex, ink_on, node_fills
+from treeforge._export.outline import Entry, Outline, check_count
+
+LINE_COLOR = "#6b7280"
+_LINE_WIDTH = 36  # in characters
+_MOST_CLASSES_LISTED = 12
+_HEAVIEST_CLASSES = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Box:
+    entry: Entry
+    answer: str  # to the parent's question
+    question: list[str]
+    facts: list[str]
+    fill: str
+    ink: str
+
+
+def make_boxes(
+    model: Any,
+    *,
+    max_depth: int | None,
+    feature_names: Iterable[Any] | None,
+    class_names: Iterable[Any] | bool | None,
+    label: str,
+    filled: bool,
+    impurity: bool,
+    node_ids: bool,
+    proportion: bool,
+    precision: int,
+    fill_colors: Sequence[Any] | None,
+    max_levels: int | None,
+    show_missing: bool,
+    at_most: str,
+) -> list[Box]:
+    """In preorder. The arguments are those of `export_graphviz`; `at_most` is the sign to write for "<="."""
+    if label not in ("all", "root", "none"):
+        raise ValueError(f"label must be 'all', 'root' or 'none', not {label!r}.")
+    outline = Outline(
+        model,
+        max_depth=max_depth,
+        feature_names=feature_names,
+        unnamed="x[{}]",
+        class_names=None if isinstance(class_names, bool) else class_names,
+        decimals=check_count("precision", precision),
+        padded=False,
+        max_levels=max_levels,
+        show_missing=show_missing,
+    )
+    tree, white = outline.tree, np.ones(3)
+    fills = node_fills(tree, fill_colors) if filled else None
+
+    def list_facts(node: int) -> Iterator[tuple[str, str]]:
+        n_rows = tree.n_node_samples
+        if node_ids:
+            yield "node ", f"#{node}"
+        if impurity:
+            yield f"{tree._criterion} = ", outline.number(tree.impurity[node])
+        yield "samples = ", f"{n_rows[node] / n_rows[0]:.1%}" if proportion else str(n_rows[node])
+        for output, values in enumerate(outline.values(node, weighted=not proportion)):
+            yield "" if output else "value = ", _list_values(outline, output, values)
+        if outline.classes and class_names is not False:
+            yield "class = ", outline.predicted_class(node)
+
+    boxes = []
+    for entry in outline:
+        answer, question = "", []
+        if entry.side:
+            answer = "yes" if entry.node - 1 == entry.parent else "no"
+            answer += " or missing" if entry.side.or_missing else ""
+        if side := entry.question:
+            question = _wrap(f"{side.name} {side.relation.replace('<=', at_most)} ", side.value)
+        if entry.cut:
+            facts = [f"... {outline.branch_size(entry.node)}"]
+        else:
+            labelled = label == "all" or (label == "root" and entry.node == 0)
+            facts = [line for name, fact in list_facts(entry.node) for line in _wrap(name if labelled else "", fact)]
+        fill = white if fills is None else fills[entry.node]
+        boxes.append(Box(entry, answer, question, facts, as_hex(fill), ink_on(fill)))
+    return boxes
+
+
+def _list_values(outline: Outline, output: int, values: NDArray[np.float64]) -> str:
+    if outline.classes and len(values) > _MOST_CLASSES_LISTED:
+        n_present = int(np.count_nonzero(values))
+        heaviest = np.argsort(-values, kind="stable")[: min(n_present, _HEAVIEST_CLASSES)]
+        shown = [f"{outline.classes[output][number]}: {outline.number(values[number])}" for number in heaviest]
+        return words.listing(shown, n_present)
+    listed = ", ".join(map(outline.number, values))
+    return f"[{listed}]" if outline.classes or len(values) > 1 else listed
+
+
+def _wrap(start: str, rest: str) -> list[str]:
+    """Only a list is broken into lines, and only after its commas."""
+    lines = [start]
+    for number, item in enumerate(rest.replace(", ", ",\n").split("\n")):
+        if number and len(lines[-1]) + len(item) >= _LINE_WIDTH:
+            lines.append(item)
+        else:
+            lines[-1] += f" {item}" if number else item
+    return lines

@@ -1,0 +1,94 @@
+"""The operators that take each row to its leaf in each tree, and average what the leaves predict."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treeforge._model.tree import Tree
+from treeforge.convert._onnx_graph import Graph
+from treeforge.convert._source import leaf_votes
+
+MAX_BYTES = 2**31 - 1  # of a protobuf message
+_BYTES_PER_LEAF = 45  # with its split
+_AT_MOST, _LESS, _MEMBER = 0, 1, 6
+_TENSORS = {"nodes_modes": np.uint8, "nodes_splits": np.float64, "membership_values": np.float64}
+
+# onnxruntime takes a root for a leaf if its children have the same number, even if one is a leaf and one a split.
+# Two unused leaves keep the numbers apart.
+_SPARE_LEAVES = 2
+
+
+def add_trees(graph: Graph, X: str, trees: Sequence[Tree], column_of: NDArray[np.intp], hard_voting: bool) -> str:
+    """Return the mean of the trees, with the outputs' classes side by side. `column_of` locates each feature in X."""
+    n_bytes = sum(_BYTES_PER_LEAF * tree.n_leaves + 8 * len(tree.arrays.routing.levels) for tree in trees)
+    votes, vote_of_leaf = _distinct_votes(trees, hard_voting, MAX_BYTES - n_bytes)
+    # A leaf of TreeEnsemble has a single weight, so it gives its own number, in a target for each tree. That of its
+    # vote would not do: onnxruntime merges branches with equal weights even if their gaps go different ways.
+    leaves = graph.cast(graph.add("TreeEnsemble", X, **_describe_trees(trees, column_of)), np.int32)
+    scale = 0.5 ** (len(trees) - 1).bit_length()  # costs no digit, and no sum overflows
+    chosen = graph.add("Gather", votes * scale, graph.add("Gather", vote_of_leaf, leaves))
+    # Unlike ReduceSum, CumSum adds in the trees' order, so that close races between classes end as in treeforge.
+    totals = graph.add("Gather", graph.add("CumSum", chosen, 1), -1, axis=1)
+    return graph.add("Div", totals, len(trees) * scale)
+
+
+def _distinct_votes(
+    trees: Sequence[Tree], hard_voting: bool, room: int
+) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
+    """The distinct predictions of the leaves, and the number of each leaf's among them."""
+    is_class = np.arange(trees[0].max_n_classes) < trees[0].n_classes[:, None]
+    width = 8 * int(is_class.sum())
+    number_of: dict[bytes, int] = {}
+    numbers = [0] * _SPARE_LEAVES
+    for tree in trees:
+        votes = np.ascontiguousarray(leaf_votes(tree._blank(), hard_voting)[:, is_class])
+        numbers += [number_of.setdefault(vote, len(number_of)) for vote in votes.view(f"V{width}")[:, 0].tolist()]
+        if width * len(number_of) > room:
+            raise ValueError("to_onnx cannot convert this model: ONNX holds 2 GB. Grow fewer or smaller trees.")
+    return np.frombuffer(b"".join(number_of)).reshape(len(number_of), -1), np.array(numbers, np.int32)
+
+
+def _describe_trees(trees: Sequence[Tree], column_of: NDArray[np.intp]) -> dict[str, Any]:
+    parts: dict[str, list[Any]] = defaultdict(list, leaf_targetids=[[0] * _SPARE_LEAVES])
+    n_splits, n_leaves = 0, _SPARE_LEAVES
+    for index, tree in enumerate(trees):
+        of_tree = _describe_splits(tree._blank(), column_of, n_splits, n_leaves)
+        for name, values in (of_tree | {"tree_roots": [n_splits], "leaf_targetids": [index] * tree.n_leaves}).items():
+            parts[name].append(values)
+        n_splits, n_leaves = n_splits + len(of_tree["nodes_modes"]), n_leaves + tree.n_leaves
+    joined = {name: np.concatenate(values) for name, values in parts.items()}
+    return {"n_targets": len(trees), "leaf_weights": np.arange(n_leaves, dtype=np.float64)} | {
+        name: values.astype(_TENSORS[name]) if name in _TENSORS else values.astype(np.int64).tolist()
+        for name, values in joined.items()
+        if len(values)
+    }
+
+
+def _describe_splits(tree: Tree, column_of: NDArray[np.intp], first_split: int, first_leaf: int) -> dict[str, Any]:
+    routing, is_leaf = tree.arrays.routing, tree.children_right < 0
+    splits = tree._splits if tree.node_count > 1 else np.zeros(1, np.intp)  # a lone leaf is both sides of a split
+    left, right = tree.children_left[splits].clip(0), tree.children_right[splits].clip(0)
+    thresholds, gaps_left = tree.threshold[splits], tree.missing_go_to_left[splits] > 0
+
+    # The members of a set are the listed levels, so the gaps take its false branch. An empty set is `x < -inf`.
+    is_set = np.isnan(thresholds)
+    modes = np.full(len(splits), _AT_MOST)
+    modes[is_set] = np.where(routing.n_levels > 0, _MEMBER, _LESS)
+    set_ends = np.cumsum(routing.n_levels[routing.n_levels > 0])
+    true, false = np.where(is_set & gaps_left, [right, left], [left, right])
+
+    number = np.where(is_leaf, first_leaf + np.cumsum(is_leaf), first_split + np.cumsum(~is_leaf)) - 1
+    return {
+        "nodes_featureids": column_of[tree.feature[splits].clip(0)],
+        "nodes_modes": modes,
+        "nodes_splits": np.where(is_set, -np.inf, thresholds),
+        "nodes_missing_value_tracks_true": gaps_left & ~is_set,
+        "nodes_truenodeids": number[true],
+        "nodes_trueleafs": is_leaf[true],
+        "nodes_falsenodeids": number[false],
+        "nodes_falseleafs": is_leaf[false],
+        "membership_values": np.insert(routing.levels.astype(np.float64), set_ends, np.nan),
+    }
