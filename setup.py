@@ -13,26 +13,41 @@ CHECKED = os.environ.get("TREEFORGE_CHECKED") == "1"  # the build of `make sanit
 SAME_BITS = ["-ffp-contract=off", "-fno-math-errno"]
 # Python's own flags make signed overflow wrap, which would hide it from the sanitizer.
 SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all", "-fno-wrapv"]
+FLAGS = {
+    "extra_compile_args": SAME_BITS + (["-O1", "-g1", *SANITIZERS] if CHECKED else ["-O3", "-g0"]),
+    "extra_link_args": SANITIZERS if CHECKED else [],
+}
+# Cython's memoryview support, compiled once for all the kernels.
+SHARED = "treeforge._kernels._cython"
 
-kernels = Extension(
-    "*",
-    [f"{KERNELS}/**/*.pyx"],
-    include_dirs=[KERNELS],
-    depends=sorted(glob(f"{KERNELS}/**/*.h", recursive=True)),  # Cython misses a header that another includes
-    extra_compile_args=SAME_BITS + (["-O1", "-g1", *SANITIZERS] if CHECKED else ["-O3", "-g0"]),
-    extra_link_args=SANITIZERS if CHECKED else [],
-)
+extensions = [
+    Extension(SHARED, [f"{KERNELS}/_cython.c"], extra_compile_args=["-O1", "-g0"]),
+    Extension(
+        "treeforge._kernels.vectors",
+        [f"{KERNELS}/vectors.pyx", *sorted(glob(f"{KERNELS}/simd/fit/*.c"))],
+        include_dirs=[KERNELS],
+        depends=sorted(glob(f"{KERNELS}/simd/fit/*.h")),  # Cython misses a header that another includes
+        **FLAGS,
+    ),
+    Extension("*", [f"{KERNELS}/**/*.pyx"], include_dirs=[KERNELS], **FLAGS),
+]
 directives = {
     "language_level": 3,
     "boundscheck": CHECKED,
     "initializedcheck": CHECKED,
     "wraparound": False,
     "cdivision": True,
+    "auto_pickle": False,
+    "binding": False,
 }
 
 if __name__ == "__main__":  # Cython's worker processes may import this file
     build, n_jobs = "build/checked" if CHECKED else "build", os.cpu_count()
-    setup(
-        ext_modules=cythonize([kernels], compiler_directives=directives, build_dir=f"{build}/cython", nthreads=n_jobs),
-        options={"build": {"build_base": build}, "build_ext": {"parallel": n_jobs}},
+    modules = cythonize(
+        extensions,
+        compiler_directives=directives,
+        shared_utility_qualified_name=SHARED,
+        build_dir=f"{build}/cython",
+        nthreads=n_jobs,
     )
+    setup(ext_modules=modules, options={"build": {"build_base": build}, "build_ext": {"parallel": n_jobs}})

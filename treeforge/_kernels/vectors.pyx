@@ -1,5 +1,3 @@
-# distutils: sources = treeforge/_kernels/simd/fit/portable.c treeforge/_kernels/simd/fit/avx2.c treeforge/_kernels/simd/fit/avx512.c
-
 from treeforge._kernels.dispatch import LEVEL
 
 cdef extern from "simd/fit/routines.h":
