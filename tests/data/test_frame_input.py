@@ -47,6 +47,7 @@ def test_a_table_gives_the_same_numbers_from_every_library(convert, rows):
     assert count_rows(frame) == len(rows)
     assert schema.names.tolist() == list(COLUMNS)
     assert schema.names[schema.n_levels > 0].tolist() == ["text", "bytes", "category"]
+    assert schema.names[sorted(schema.booleans)].tolist() == ["flag", "maybe"]
 
 
 @every_library

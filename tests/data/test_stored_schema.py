@@ -17,7 +17,7 @@ from treeforge._data.stored import describe_schema, describe_values, restore_sch
 
 FRAME = pd.DataFrame(
     {
-        "number": [1.0, 2.0],
+        "flag": [True, False],
         "text": pd.Series(["a\0", "\ud800"], dtype=object),
         "ordered": pd.Categorical(["s", "l"], ["s", "m", "l"], ordered=True),
         "huge": pd.Categorical([2**70, 1]),
@@ -85,6 +85,7 @@ def test_malformed_labels_are_refused(bad):
     "change",
     [{"n_features": value} for value in (0, 7, "8", 2**40)]
     + [{"columns": ["a"] * 8}, {"has_names": None}, {"encoded": None}, {"encoded": [{}]}]
+    + [{"booleans": value} for value in (None, {}, [8], [-1], [1], [False], [[0]])]
     + [{"feature": 8}, {"kind": "other"}, {"kind": "date"}, {"ordered": 1}]
     + [{"levels": value} for value in (None, [], ["a", 1], np.arange(2))],
 )

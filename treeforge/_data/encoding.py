@@ -10,7 +10,7 @@ from treeforge._data.column import Column
 from treeforge._data.kinds import IN_WORDS, classify
 from treeforge._data.levels import declared_levels, find_levels, match_levels
 from treeforge._data.quantities import check_precision, to_numbers
-from treeforge._data.schema import NUMBER, Feature
+from treeforge._data.schema import BOOLEAN, NUMBER, Feature
 
 
 def learn_feature(
@@ -28,7 +28,9 @@ def learn_feature(
         return Feature(kind, levels) if len(levels) else Feature("empty"), numbers
     numbers = to_numbers(column)
     check_precision(column)
-    return NUMBER if kind == "number" else Feature(kind), numbers
+    if kind != "number":
+        return Feature(kind), numbers
+    return BOOLEAN if column.values.dtype == bool else NUMBER, numbers
 
 
 def apply_feature(column: Column, feature: Feature) -> NDArray[Any]:

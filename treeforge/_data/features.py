@@ -13,7 +13,7 @@ from treeforge._data.encoding import apply_feature, learn_feature
 from treeforge._data.frames import Frame, Indices, as_frame
 from treeforge._data.kinds import IN_WORDS
 from treeforge._data.limits import MAX_ROWS, check_shape
-from treeforge._data.schema import NUMBER, Feature, Schema
+from treeforge._data.schema import BOOLEAN, NUMBER, Feature, Schema
 from treeforge._data.selection import check_width, locate_features, select_categorical
 from treeforge._data.table import Dense, Table
 
@@ -42,6 +42,7 @@ def read_training_table(
     n_features = frame.shape[1]
     categorical = select_categorical(categorical_features, n_features, frame.columns)
     encoded: dict[int, Feature] = {}
+    booleans: set[int] = set()
 
     def learn(position: int, column: Column) -> NDArray[Any]:
         feature, numbers = learn_feature(column, position in categorical, weights)
@@ -51,18 +52,23 @@ def read_training_table(
                 f"{column.name} holds {IN_WORDS[feature.kind]}. Convert it to numbers, list it in "
                 "categorical_features, or pass a data frame."
             )
-        if feature is not NUMBER:
+        if feature is BOOLEAN:
+            booleans.add(position)
+        elif feature is not NUMBER:
             encoded[position] = feature
         return numbers
 
     positions = np.arange(n_features)
     blocks = _numeric_blocks(frame, positions, categorical)
     for first, block in blocks.items():
-        if may_merge(block):
+        if block.dtype == bool:
+            booleans.update(range(first, first + block.shape[1]))
+        elif may_merge(block):
             for position, values in enumerate(block.T, first):
                 if may_merge(values):
                     warn_if_merged(values, as_block, frame.describe(position))
-    return _complete(blocks, frame, positions, learn), Schema(n_features, frame.columns, frame.has_names, encoded)
+    table = _complete(blocks, frame, positions, learn)
+    return table, Schema(n_features, frame.columns, frame.has_names, encoded, frozenset(booleans))
 
 
 def read_table(X: Any, schema: Schema) -> Table:

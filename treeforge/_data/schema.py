@@ -30,6 +30,7 @@ class Feature:
 
 
 NUMBER = Feature("number")
+BOOLEAN = Feature("number")  # read as any number is; a schema only notes its position, in `booleans`
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,7 @@ class Schema:
     columns: tuple[str, ...] | None = None  # a data frame's labels, as text
     has_names: bool = False  # whether every label was text to begin with
     encoded: dict[int, Feature] = field(default_factory=dict)  # the features that are not plain numbers
+    booleans: frozenset[int] = frozenset()  # the plain numbers that were True and False at fit, to show them so
 
     @cached_property
     def names(self) -> NDArray[np.object_] | None:

@@ -74,6 +74,7 @@ def describe_schema(schema: Schema) -> dict[str, Any]:
             }
             for position, feature in sorted(schema.encoded.items())
         ],
+        "booleans": sorted(schema.booleans),
     }
 
 
@@ -86,10 +87,12 @@ def restore_schema(description: Any) -> Schema:
             _require(len(set(columns)) == len(columns) == n_features, "the column names")
         _require(type(has_names) is bool, "has_names")
         encoded = {entry["feature"]: _restore_feature(entry) for entry in description["encoded"]}
-        _require(all(type(at) is int and 0 <= at < n_features for at in encoded), "a feature's position")
+        booleans = description["booleans"]
+        _require(type(booleans) is list and encoded.keys().isdisjoint(booleans), "the booleans")
+        _require(all(type(at) is int and 0 <= at < n_features for at in [*encoded, *booleans]), "a feature's position")
     except _MALFORMED as error:
         raise ValueError(f"The stored schema is malformed: {error}") from error
-    return Schema(n_features, None if columns is None else tuple(columns), has_names, encoded)
+    return Schema(n_features, None if columns is None else tuple(columns), has_names, encoded, frozenset(booleans))
 
 
 def _restore_feature(entry: Any) -> Feature:
