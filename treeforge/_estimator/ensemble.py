@@ -119,6 +119,14 @@ class Forest(Model):
         return [draw_rows(sampling, seed) for seed in fitted.seeds]
 
     @property
+    def sample_rows_(self) -> int:
+        """The rows in the sample that each tree grew on, after `treeforge.dask.fit`."""
+        sample_rows = self._fitted.sample_rows
+        if sample_rows is None:
+            raise AttributeError("sample_rows_ exists only for trees that treeforge.dask.fit grew with one such size.")
+        return sample_rows
+
+    @property
     def oob_score_(self) -> float:
         """The score of the out-of-bag predictions, over the rows that have one and have weight."""
         return self._out_of_bag("oob_score_").score
@@ -126,7 +134,10 @@ class Forest(Model):
     def _out_of_bag(self, attribute: str) -> OutOfBag:
         out_of_bag = self._fitted.out_of_bag
         if out_of_bag is None:
-            raise AttributeError(f"{attribute} exists only for the very trees of a fit with oob_score=True.")
+            raise AttributeError(
+                f"{attribute} exists only for the very trees of a fit with oob_score=True, and so never for a forest "
+                "that was merged or fitted on partitions."
+            )
         return out_of_bag
 
     def apply(self, X: Any) -> NDArray[np.intp]:

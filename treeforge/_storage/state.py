@@ -27,6 +27,7 @@ def describe_fitted(fitted: Fitted) -> dict[str, Any]:
         "seeds": list(map(int, fitted.seeds)),
         "bags": fitted.bags and _describe_bags(fitted.bags),
         "out_of_bag": out_of_bag and {"prediction": out_of_bag.prediction, "score": out_of_bag.score},
+        "sample_rows": fitted.sample_rows,
         **describe_trees(fitted.trees),
     }
 
@@ -50,7 +51,10 @@ def restore_fitted(stored: Any, *, classifies: bool, is_forest: bool) -> Fitted:
         prediction, n_slots = stored["out_of_bag"]["prediction"], int(trees[0].n_classes.sum())
         shape = bags.sampling.n_rows if bags else len(prediction), n_slots
         out_of_bag = OutOfBag(floats(prediction, shape, "the out-of-bag predictions"), stored["out_of_bag"]["score"])
-    return Fitted(schema, classes, trees, seeds, tree_arguments, bags, out_of_bag, forest_classes)
+    sample_rows = stored["sample_rows"]
+    if sample_rows is not None:
+        whole_number(sample_rows, 1, MAX_ROWS, "sample_rows")
+    return Fitted(schema, classes, trees, seeds, tree_arguments, bags, out_of_bag, forest_classes, sample_rows)
 
 
 def reduce_tree(tree: Tree) -> tuple[Any, ...]:

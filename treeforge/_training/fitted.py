@@ -51,6 +51,7 @@ class Fitted:
     bags: Bags | None = None  # None unless all trees are known to be drawn in one way from one table
     out_of_bag: OutOfBag | None = None
     forest_classes: Classes | None = None  # a forest's member predicts class numbers; these are what they stand for
+    sample_rows: int | None = None  # after a fit on partitions: the rows in the sample that each tree grew on
 
     _predictors: dict[bool, Predictor] = field(init=False, repr=False, default_factory=dict)
     _quantile_forests: list[QuantileForest] = field(init=False, repr=False, default_factory=list)
@@ -76,7 +77,7 @@ class Fitted:
         if self.bags is None:
             raise ValueError(
                 f"{feature} needs to know the rows that each tree drew, and this forest does not: its trees were "
-                "converted, merged, or grown on different data or with different sampling."
+                "converted, merged, fitted on partitions, or grown on different data or with different sampling."
             )
         return self.bags
 
@@ -94,6 +95,7 @@ class Fitted:
             seeds=tuple(seed for part in parts for seed in part.seeds),
             bags=parts[0].bags if all(part.bags == parts[0].bags for part in parts) else None,
             out_of_bag=None,
+            sample_rows=parts[0].sample_rows if len({part.sample_rows for part in parts}) == 1 else None,
         )
 
     def difference_from(self, other: "Fitted") -> str | None:

@@ -2,7 +2,7 @@
 
 import copy
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -16,6 +16,7 @@ from treeforge._data.schema import Schema
 from treeforge._data.table import Labels, Table, Targets
 from treeforge._data.targets import read_labels, read_values
 from treeforge._data.weights import apply_class_weight, read_weights
+from treeforge._model.arrays import TreeArrays
 from treeforge._model.pruning import prune
 from treeforge._model.tree import Tree
 from treeforge._threads import run_tasks
@@ -36,6 +37,7 @@ from treeforge._training.plan import (
     plan_sampling,
     plan_settings,
 )
+from treeforge._training.settings import Settings
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,7 +108,7 @@ def read_training_set(arguments: Arguments, X: Any, y: Any, sample_weight: Any) 
     else:
         targets, classes = read_values(y, n_rows), []
         if arguments["criterion"] == "poisson":
-            _check_counts(targets, weights)
+            check_counts(targets, weights)
     table, schema = read_training_table(X, arguments["categorical_features"], weights)
     return TrainingSet(table, schema, targets, tuple(classes) or None, weights)
 
@@ -115,9 +117,23 @@ def grow(arguments: Arguments, data: TrainingSet, sampling: Sampling, seeds: tup
     """Grow and prune one tree for each seed."""
     schema, n_jobs = data.schema, arguments.get("n_jobs", 1)
     settings = plan_settings(arguments, schema, data.targets, count_weighted_rows(sampling.n_rows, sampling.weights))
-    with _progress(len(seeds), arguments.get("verbose", 0)) as on_tree:
+    with show_progress(len(seeds), arguments.get("verbose", 0)) as on_tree:
         grown = grow_trees(data.table, data.targets, settings, sampling, seeds, n_jobs, on_tree)
+    trees = finish_trees(arguments, data, settings, sampling, seeds, grown)
+    tree_arguments = {name: copy.copy(arguments[name]) for name in TREE_ARGUMENTS}
+    return Fitted(schema, data.classes, tuple(trees), seeds, tree_arguments)
 
+
+def finish_trees(
+    arguments: Arguments,
+    data: TrainingSet,
+    settings: Settings,
+    sampling: Sampling,
+    seeds: Sequence[int],
+    grown: Sequence[TreeArrays],
+) -> list[Tree]:
+    """Prune the trees and give them their targets, as far as the arguments ask for it."""
+    schema, n_jobs = data.schema, arguments.get("n_jobs", 1)
     n_classes = data.targets.n_classes if isinstance(data.targets, Labels) else None
     shared = (schema.n_features, n_classes, settings.criterion, schema.levels)
     trees = [Tree(arrays, *shared) for arrays in grown]
@@ -130,8 +146,7 @@ def grow(arguments: Arguments, data: TrainingSet, sampling: Sampling, seeds: tup
     if arguments.get("keep_targets") and not isinstance(data.targets, Labels):
         kept = collect_targets(trees, data.table, data.targets, sampling, seeds, count_threads(n_jobs))
         trees = [Tree(arrays, *shared) for arrays in kept]
-    tree_arguments = {name: copy.copy(arguments[name]) for name in TREE_ARGUMENTS}
-    return Fitted(schema, data.classes, tuple(trees), seeds, tree_arguments)
+    return trees
 
 
 def _out_of_bag(arguments: Arguments, fitted: Fitted, data: TrainingSet) -> OutOfBag:
@@ -162,7 +177,7 @@ def _continue_from(earlier: Fitted, data: TrainingSet) -> TrainingSet:
     return replace(data, schema=earlier.schema, targets=targets, classes=earlier.classes)
 
 
-def _check_counts(values: NDArray[np.float64], weights: NDArray[np.float64] | None) -> None:
+def check_counts(values: NDArray[np.float64], weights: NDArray[np.float64] | None) -> None:
     if values.min() < 0:
         raise ValueError(f"criterion='poisson' needs y without negative values, but y holds {values.min()}.")
     if not (values if weights is None else values[weights > 0]).any():
@@ -170,7 +185,7 @@ def _check_counts(values: NDArray[np.float64], weights: NDArray[np.float64] | No
 
 
 @contextmanager
-def _progress(n_trees: int, verbose: int) -> Iterator[Callable[[], object] | None]:
+def show_progress(n_trees: int, verbose: int) -> Iterator[Callable[[], object] | None]:
     if not verbose:
         yield None
         return
