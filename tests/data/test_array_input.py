@@ -66,6 +66,11 @@ def test_integers_that_float64_merges_are_warned_of_by_column(dtype):
     assert [str(warning.message)[:13] for warning in caught] == ["Column 1 of X"]
 
 
+def test_a_wholly_masked_column_of_large_integers_is_missing():
+    masked = np.ma.array([[2**60, 1], [2**61, 2]], mask=[[False, True]] * 2)
+    assert_array_equal(fitted(masked)[0], [[2.0**60, NAN], [2.0**61, NAN]])
+
+
 @pytest.mark.parametrize(
     ("bad", "error", "message"),
     [

@@ -74,7 +74,7 @@ def test_any_library_serves_at_predict_with_columns_in_any_order(convert):
         (pd.PeriodIndex(["1970-02", None], freq="M"), [31 * DAY, NAN]),
         (pd.cut([15, 1, 99], [0, 2, 10, 20]), [2, 0, NAN]),
         (pd.Series([pd.Timestamp(1, tz="UTC"), pd.Timestamp(10**9, tz="Asia/Tokyo")], dtype=object), [1e-9, 1]),
-        (pl.Series([2**70, None], dtype=pl.Int128), [2**70, NAN]),
+        (pl.Series([2**70, None], dtype=pl.Int128), [2.0**70, NAN]),
         (pl.Series(["z", None, "a"], dtype=pl.Enum(["z", "m", "a"])), [1, NAN, 0]),
         (pa.array(["b", None, "a"], pa.string_view()), [1, NAN, 0]),
         (pa.array([DAY * 1000, None], pa.date64()), [DAY, NAN]),

@@ -126,12 +126,17 @@ def test_too_many_classes_are_refused():
         (np.zeros((2, 1, 1)), "shape"),
         ([[1], [1, 2]], "rectangular"),
         ([1j, 1], "Complex"),
-        (sp.eye(2), "sparse"),
     ],
 )
 def test_a_y_of_the_wrong_form_is_refused(read, y, message):
     with pytest.raises(ValueError, match=message):
         read(y, 2)
+
+
+@pytest.mark.parametrize("read", [read_labels, read_values])
+def test_a_sparse_y_is_refused(read):
+    with pytest.raises(TypeError, match="y cannot be sparse"):
+        read(sp.eye(2), 2)
 
 
 def test_values_come_as_c_ordered_doubles():

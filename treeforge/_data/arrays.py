@@ -1,13 +1,13 @@
 """Arrays, and whatever numpy makes an array of, as blocks that the kernels read in place."""
 
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from treeforge._data.distinct import LARGEST_EXACT_INTEGER
+from treeforge._data.times import to_seconds
 
 KERNEL_DTYPES = frozenset(map(np.dtype, ("f4", "f8", "?", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8")))
 
@@ -45,17 +45,23 @@ def as_block(numbers: NDArray[Any]) -> NDArray[Any]:
     return numbers if numbers.dtype == dtype and numbers.flags.aligned else numbers.astype(dtype)
 
 
-def may_merge(numbers: NDArray[Any]) -> bool:
-    """Whether float64 could round two of these to one value. Only 64-bit integers cost a pass."""
-    if numbers.dtype.kind in "iu" and numbers.itemsize == 8 and numbers.size:
+def may_merge(values: NDArray[Any]) -> bool:
+    """Whether float64 could round two of these to one value. Only 64-bit integers and times cost a pass."""
+    kind = values.dtype.kind
+    if kind in "mM":  # below 2**52 ticks, a double's step is less than a tick
+        return bool((abs(values[~np.isnat(values)].astype(np.int64)) >= LARGEST_EXACT_INTEGER // 2).any())
+    if kind in "iu" and values.itemsize == 8 and values.size:
+        numbers = np.asarray(values)  # a masked array's minimum may itself be masked
         return max(-int(numbers.min()), int(numbers.max())) > LARGEST_EXACT_INTEGER
-    return numbers.dtype.kind == "O" or (numbers.dtype.kind == "f" and numbers.itemsize > 8)
+    return kind == "O" or (kind == "f" and values.itemsize > 8)
 
 
-def warn_if_merged(values: NDArray[Any], to_floats: Callable[[NDArray[Any]], NDArray[Any]], name: str) -> None:
-    """Warn if the rounding `to_floats` makes one value of two."""
+def warn_if_merged(values: NDArray[Any], name: str) -> None:
+    """Warn if a column has two values that are one float64, as the kernels compare them."""
+    if not may_merge(values):
+        return
     exact = np.sort(values if type(values) is np.ndarray else np.ma.compressed(values))
-    rounded = to_floats(exact)
+    rounded = to_seconds(exact) if exact.dtype.kind in "mM" else exact.astype(np.float64)
     if ((rounded[1:] == rounded[:-1]) & (exact[1:] != exact[:-1])).any():
         warnings.warn(
             f"{name} has distinct values that float64 merges, so no split can separate them. "

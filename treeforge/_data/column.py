@@ -56,7 +56,9 @@ def column_of_array(array: NDArray[Any], name: str, gaps: NDArray[np.bool_] | No
 
 def column_of_objects(items: list[Any], name: str) -> Column:
     if set(map(type, items)) <= {float, type(None)}:
-        return Column(name, object_array(items).astype(np.float64))
+        floats = object_array(items).astype(np.float64)
+        if not np.isnan(floats).all():  # gaps alone do not make a column one of numbers
+            return Column(name, floats)
     try:
         return Column(name, *distinct_objects(items))
     except TypeError:

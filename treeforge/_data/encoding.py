@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treeforge._data.arrays import warn_if_merged
 from treeforge._data.column import Column
 from treeforge._data.kinds import IN_WORDS, classify
 from treeforge._data.levels import declared_levels, find_levels, match_levels
-from treeforge._data.quantities import check_precision, to_numbers
+from treeforge._data.quantities import to_numbers
 from treeforge._data.schema import BOOLEAN, NUMBER, Feature
 
 
@@ -27,7 +28,7 @@ def learn_feature(
         levels, numbers = find_levels(column, weights)
         return Feature(kind, levels) if len(levels) else Feature("empty"), numbers
     numbers = to_numbers(column)
-    check_precision(column)
+    warn_if_merged(column.values, column.name)
     if kind != "number":
         return Feature(kind), numbers
     return BOOLEAN if column.values.dtype == bool else NUMBER, numbers

@@ -65,8 +65,7 @@ def read_training_table(
             booleans.update(range(first, first + block.shape[1]))
         elif may_merge(block):
             for position, values in enumerate(block.T, first):
-                if may_merge(values):
-                    warn_if_merged(values, as_block, frame.describe(position))
+                warn_if_merged(values, frame.describe(position))
     table = _complete(blocks, frame, positions, learn)
     return table, Schema(n_features, frame.columns, frame.has_names, encoded, frozenset(booleans))
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treeforge._data.arrays import as_block, may_merge, warn_if_merged
+from treeforge._data.arrays import as_block
 from treeforge._data.column import Column
 from treeforge._data.kinds import IN_WORDS, classify
 from treeforge._data.times import to_seconds
@@ -23,11 +23,6 @@ def to_numbers(column: Column) -> NDArray[Any]:
         dtype = np.promote_types(numbers.dtype, np.float32)
         numbers = np.concatenate([numbers, [np.nan]], dtype=dtype)
     return numbers.take(column.codes)
-
-
-def check_precision(column: Column) -> None:
-    if column.values.dtype.kind in "mM" or may_merge(column.values):
-        warn_if_merged(column.values, _convert, column.name)
 
 
 def require_numbers(column: Column) -> NDArray[Any]:

@@ -1,6 +1,5 @@
 """Which columns are meant: by `categorical_features` at fit, and by the schema at predict."""
 
-from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
 
@@ -16,7 +15,7 @@ def select_categorical(wanted: Any, n_features: int, columns: tuple[str, ...] | 
     """The positions that `categorical_features` names."""
     if wanted is None or (isinstance(wanted, str) and wanted == "from_dtype"):
         return set()
-    if isinstance(wanted, str | bytes) or not isinstance(wanted, Iterable):
+    if isinstance(wanted, str | bytes) or not np.iterable(wanted):
         raise ValueError(f"{_ACCEPTED}, not {wanted!r}.")
     items = list(wanted)
     if not items:
@@ -69,6 +68,5 @@ def _positions_by_label(columns: tuple[str, ...]) -> dict[str, int]:
 
 
 def _listed(labels: list[str] | tuple[str, ...], most: int = 20) -> str:
-    return ", ".join(repr(str(label)) for label in labels[:most]) + f" and {len(labels) - most} more" * (
-        len(labels) > most
-    )
+    shown = ", ".join(repr(str(label)) for label in labels[:most])
+    return f"{shown} and {len(labels) - most} more" if len(labels) > most else shown

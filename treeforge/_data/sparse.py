@@ -20,8 +20,8 @@ def read_by_column(X: Any) -> Sparse:
     matrix = _compress(X, "csc")
     if may_merge(matrix.data):
         for position in np.flatnonzero(np.diff(matrix.indptr) > 1):
-            if may_merge(values := matrix.data[matrix.indptr[position] : matrix.indptr[position + 1]]):
-                warn_if_merged(values, as_block, f"Column {position} of X")
+            start, stop = matrix.indptr[position : position + 2]
+            warn_if_merged(matrix.data[start:stop], f"Column {position} of X")
     return _as_table(matrix)
 
 

@@ -38,9 +38,14 @@ def apply_class_weight(
         return weights
     product = np.ones(len(labels.codes)) if weights is None else weights.copy()
     for rule, codes, known in zip(_rules(class_weight, len(classes)), labels.codes.T, classes, strict=True):
-        factors = _balance(codes, weights) if rule == "balanced" else _look_up(rule, known)
         with np.errstate(over="ignore"):
-            product *= factors[codes]
+            if rule == "balanced":
+                # Dividing first keeps a class of very little weight from overflowing.
+                totals = np.bincount(codes, weights)
+                product /= np.where(totals > 0, totals, 1)[codes]
+                product *= totals.sum() / np.count_nonzero(totals)
+            else:
+                product *= _look_up(rule, known)[codes]
     _check_total(product, "class_weight")
     return product
 
@@ -56,24 +61,22 @@ def _rules(class_weight: Any, n_outputs: int) -> list[Any]:
     return rules
 
 
-def _balance(codes: NDArray[np.int32], weights: NDArray[np.float64] | None) -> NDArray[np.float64]:
-    """Factors that give every class the same total weight and keep the sum. A class without weight is no class."""
-    totals = np.bincount(codes, weights)
-    share = totals.sum() / np.count_nonzero(totals)
-    factors: NDArray[np.float64] = np.divide(share, totals, out=np.zeros(len(totals)), where=totals > 0)
-    return factors
-
-
 def _look_up(weight_of: Mapping[Any, Any], classes: NDArray[Any]) -> NDArray[np.float64]:
     for label, weight in weight_of.items():
         if not (isinstance(weight, Real) and 0 <= float(weight) < inf):
             raise ValueError(f"class_weight must be finite and not negative, but it is {weight!r} for {label!r}.")
+    # A date hashes otherwise in numpy's form than in Python's, so each class is listed in both.
+    number_of = {label: number for labels in (classes.tolist(), classes) for number, label in enumerate(labels)}
+    factors, strangers = np.ones(len(classes)), []
+    for label, weight in weight_of.items():
+        if label in number_of:
+            factors[number_of[label]] = weight
+        else:
+            strangers.append(label)
     # A key without a class is normal in a fold of a cross-validation. Beside a class without a key, it is a slip.
-    known = set(classes)
-    strangers = [label for label in weight_of if label not in known]
     if strangers and len(weight_of) - len(strangers) < len(classes):
         raise ValueError(f"class_weight names {strangers}, which y does not hold. Its classes are {classes}.")
-    return np.array([weight_of.get(label, 1) for label in classes], np.float64)
+    return factors
 
 
 def _check_total(weights: NDArray[np.float64], name: str) -> None:
