@@ -3,6 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 CHECKED := build/checked/lib
+PYTEST := $(BIN)/pytest -q --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 export PYTHONPATH := $(CURDIR)
 
@@ -13,7 +14,7 @@ demo: build
 	$(BIN)/python examples/demo.py
 
 test: build $(VENV)/has-test
-	$(BIN)/pytest -q $(ARGS)
+	$(PYTEST) $(ARGS)
 
 lint: $(VENV)/has-lint
 	$(BIN)/ruff check
@@ -27,7 +28,7 @@ sanitize: $(VENV)/has-test
 	TREEFORGE_CHECKED=1 $(BIN)/python setup.py -q build --build-lib $(CHECKED)
 	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONMALLOC=malloc \
-	PYTHONPATH=$(CURDIR)/$(CHECKED) PYTHONSAFEPATH=1 $(BIN)/pytest -q --capture=sys $(ARGS)
+	PYTHONPATH=$(CURDIR)/$(CHECKED) PYTHONSAFEPATH=1 $(PYTEST) --capture=sys $(ARGS)
 
 bench: build $(VENV)/has-bench
 	$(BIN)/asv machine --yes
@@ -40,11 +41,11 @@ clean:
 	rm -rf build dist *.egg-info
 	find treeforge -name '*.so' -delete
 
-$(BIN)/python:
+$(BIN)/uv:
 	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install -q "uv>=0.7"
 
-$(VENV)/has-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -q "pip>=25.1"
-	$(BIN)/python -c "import tomllib; print(*tomllib.load(open('$<', 'rb'))['project']['dependencies'], sep='\n')" > $@.txt
-	$(BIN)/python -m pip install -q -r $@.txt --group $*
-	mv $@.txt $@
+# has-test stands for the run-time dependencies and the group "test" of pyproject.toml.
+$(VENV)/has-%: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv pip install -q --python $(BIN)/python -r $< --group $*
+	touch $@

@@ -35,6 +35,7 @@ directives = {
     "language_level": 3,
     "boundscheck": CHECKED,
     "initializedcheck": CHECKED,
+    "show_performance_hints": not CHECKED,  # each bounds check would get one
     "wraparound": False,
     "cdivision": True,
     "auto_pickle": False,
