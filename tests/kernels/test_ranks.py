@@ -1,0 +1,89 @@
+"""Rank codes against numpy's `unique`."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
+
+from problems import COLUMNS, make_features
+from treeforge._data.table import Dense
+from treeforge._training.ranks import rank_columns
+
+INTEGERS = ["u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8"]
+
+
+def expected_codes(column):
+    """Gaps come first."""
+    is_gap = np.isnan(column)
+    codes = np.zeros(len(column), int)
+    codes[~is_gap] = np.unique(column[~is_gap], return_inverse=True)[1] + is_gap.any()
+    return codes
+
+
+def decode(code_bytes):
+    return code_bytes @ 256 ** np.arange(code_bytes.shape[1])
+
+
+def check_ranks(*blocks, ranked=None, n_threads=1):
+    """Return the width of each column's codes."""
+    X = np.hstack(blocks, dtype=float)
+    ranked = np.arange(X.shape[1]) if ranked is None else np.array(ranked, np.int64)
+    ranks = rank_columns(Dense(blocks, X.shape), ranked, n_threads)
+    widths = ranks.widths.tolist()
+    for feature in ranked:
+        codes, width, offset = expected_codes(X[:, feature]), widths[feature], sum(widths[:feature])
+        assert np.array_equal(decode(ranks.by_column[feature, : len(X) * width].reshape(-1, width)), codes)
+        assert np.array_equal(decode(ranks.by_row[:, offset : offset + width]), codes)
+        assert ranks.has_gaps[feature] == np.isnan(X[:, feature]).any()
+    return widths
+
+
+@given(arrays.arrays(st.sampled_from(["f4", "f8", "?", *INTEGERS]), arrays.array_shapes(min_dims=2, max_dims=2)))
+def test_any_small_array_is_ranked(X):
+    with np.errstate(invalid="ignore"):  # a signalling NaN
+        check_ranks(X)
+
+
+@pytest.mark.parametrize("n_rows", [1, 16, 17, 127, 128, 129, 5000])
+@pytest.mark.parametrize("gaps", [0, 0.3, 1])
+def test_every_kind_of_column_is_ranked(n_rows, gaps):
+    X = make_features(np.random.default_rng(0), n_rows, COLUMNS, gaps)
+    check_ranks(X, X.clip(-1e38, 1e38).astype(np.float32))
+
+
+@pytest.mark.parametrize("dtype", INTEGERS)
+def test_integers_are_ranked_over_their_whole_range_and_at_its_ends(dtype):
+    rng, limits = np.random.default_rng(0), np.iinfo(dtype)
+    spans = [(limits.min, limits.max), (limits.min, limits.min + 100), (limits.max - 100, limits.max)]
+    check_ranks(*(rng.integers(*span, (3000, 1), dtype, endpoint=True) for span in spans))
+
+
+@pytest.mark.parametrize("base", [1.0, -1.0, 0.0, 1e15 - 500, 2.0**53, -1.7e308])
+def test_neighbouring_doubles_get_codes_of_their_own(base):
+    steps = np.random.default_rng(0).integers(-1000, 1000, (3000, 1))
+    check_ranks(base + steps * np.spacing(base))
+
+
+def test_one_fraction_among_whole_numbers_is_not_rounded():
+    column = np.arange(1000.0) % 50
+    check_ranks(np.column_stack([np.append(column, last) for last in (7.5, 7 + 2**-50, 5e-324, -5e-324)]))
+
+
+@pytest.mark.parametrize(("n_codes", "width"), [(1, 1), (256, 1), (257, 2), (65_536, 2), (65_537, 3)])
+@pytest.mark.parametrize("with_gap", [False, True])
+def test_a_code_is_as_narrow_as_its_column_allows(n_codes, width, with_gap):
+    column = np.random.default_rng(0).permutation(n_codes).astype(float)
+    column[0] = np.nan if with_gap else column[0]
+    assert check_ranks(np.column_stack([column, column / 3, column > 0])) == [width, width, 1]
+
+
+@pytest.mark.parametrize("n_threads", [1, 2, 7])
+def test_blocks_of_any_layout_are_ranked_on_any_number_of_threads(n_threads):
+    X = make_features(np.random.default_rng(0), 8001, COLUMNS, gaps=0.1)
+    check_ranks(X, np.asfortranarray(X), X[::-1, ::-2], np.broadcast_to(X[0], X.shape), n_threads=n_threads)
+
+
+@pytest.mark.parametrize(("ranked", "widths"), [([], [0, 0, 0]), ([1], [0, 2, 0]), ([0, 2], [2, 0, 2])])
+def test_a_column_that_is_left_out_takes_no_room(ranked, widths):
+    assert check_ranks(np.random.default_rng(0).normal(size=(300, 3)), ranked=ranked) == widths

@@ -1,0 +1,111 @@
+"""No shortcut changes a tree. The yardstick is the plain way: sort every node by every feature, and scan."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+from growing_cases import LABELS, VALUES, WEIGHTS, Case, cases
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+
+from problems import CLASSIFYING, CRITERIA
+from treeforge._training.settings import Strategy
+
+ALWAYS = 2**31 - 1
+PLAIN = Strategy(pair_rows=0, bin_rows=ALWAYS, counting_rows=0, by_row_bias=0)
+STRATEGIES = {
+    "default": Strategy(),
+    "pairs, counting sort, codes by row": dataclasses.replace(
+        PLAIN, pair_rows=ALWAYS, counting_rows=ALWAYS, by_row_bias=ALWAYS
+    ),
+    "histograms": dataclasses.replace(PLAIN, bin_rows=0),
+}
+WITH_SHORTCUTS = [*CLASSIFYING, "squared_error"]
+
+SHAPES = {
+    "noise": {"signal": 0},
+    "clear signal": {"signal": 100, "bootstrap": True},
+    "gaps": {"gaps": 0.2, "bootstrap": True},
+    "large leaves": {"gaps": 0.05, "settings": {"min_samples_leaf": 25}},
+    "light leaves forbidden": {"weights": "whole", "settings": {"min_weight_fraction_leaf": 0.01}},
+    "monotonic": {"settings": {"monotonic": np.array([1, 0, -1, 0, 0], np.int8)}},
+    "seven values": {"n_values": 7, "bootstrap": True},
+    "more classes than a mask has bits": {"n_values": 40, "n_rows": 1500},
+    "most classes that are binned": {"n_values": 1024, "n_rows": 1500, "settings": {"max_depth": 4}},
+    "several outputs": {"n_outputs": 3, "n_values": 4, "n_rows": 1000},
+    "three-byte codes": {"n_rows": 70_000, "columns": ["continuous", "sorted"], "settings": {"max_depth": 3}},
+}
+
+
+def check_strategies(case, X, targets, sampling, **settings):
+    plain = case.grow(X, targets, sampling, strategy=PLAIN, **settings)
+    for name, strategy in STRATEGIES.items():
+        is_same = case.grow(X, targets, sampling, strategy=strategy, **settings) == plain
+        assert is_same, name
+
+
+def test_every_setting_of_the_strategy_is_forced_both_ways():
+    for field in dataclasses.fields(Strategy):
+        values = [getattr(strategy, field.name) for strategy in (PLAIN, *STRATEGIES.values())]
+        assert min(values) < field.default < max(values), field.name
+
+
+@pytest.mark.parametrize("criterion", WITH_SHORTCUTS)
+@pytest.mark.parametrize("shape", SHAPES)
+def test_every_strategy_grows_the_same_trees(criterion, shape):
+    case = Case(criterion, **SHAPES[shape])
+    check_strategies(case, *case.make())
+
+
+@pytest.mark.parametrize("criterion", ["poisson", "absolute_error"])
+def test_every_sort_grows_the_same_trees_where_a_criterion_only_scans(criterion):
+    case = Case(criterion, n_rows=1000, gaps=0.1, bootstrap=True)
+    check_strategies(case, *case.make())
+
+
+@pytest.mark.parametrize("criterion", WITH_SHORTCUTS)
+@pytest.mark.parametrize("weights", WEIGHTS)
+def test_no_weights_overflow_a_shortcut(criterion, weights):
+    case = Case(criterion, n_rows=1000, n_values=3 if criterion == "gini" else None, weights=weights)
+    check_strategies(case, *case.make(), max_depth=20)
+
+
+@pytest.mark.parametrize(
+    ("criterion", "targets"),
+    [(criterion, name) for criterion in WITH_SHORTCUTS for name in (LABELS if criterion in CLASSIFYING else VALUES)],
+)
+def test_no_targets_mislead_a_bound(criterion, targets):
+    case = Case(criterion, n_rows=2000, targets=targets, bootstrap=True)
+    check_strategies(case, *case.make(), max_depth=20)
+
+
+@pytest.mark.parametrize("criterion", WITH_SHORTCUTS)
+@pytest.mark.parametrize("shuffle_rare_levels", [False, True])
+def test_every_strategy_finds_the_same_sets_of_levels(criterion, shuffle_rare_levels):
+    case = Case(criterion, columns=["heavy ties", "binary", "continuous"], gaps=0.05, n_values=5, n_rows=1500)
+    X, targets, sampling = case.make()
+    n_levels = np.array([np.nanmax(X[:, 0]) + 1, 2, 0], np.int32)
+    check_strategies(case, X, targets, sampling, n_levels=n_levels, shuffle_rare_levels=shuffle_rare_levels)
+
+
+@pytest.mark.parametrize("criterion", WITH_SHORTCUTS)
+@given(data=st.data())
+def test_every_strategy_grows_the_same_trees_on_any_mixture(criterion, data):
+    case = data.draw(cases(criterion))
+    check_strategies(case, *case.make(), max_depth=30)
+
+
+@pytest.mark.parametrize("criterion", CRITERIA)
+@pytest.mark.parametrize("random_thresholds", [False, True])
+@pytest.mark.parametrize("weights", ["equal", "uneven", "real"])
+def test_a_wide_sparse_table_grows_the_same_trees_as_its_dense_form(criterion, random_thresholds, weights):
+    """Its columns run from nearly full to empty, so some are passed over, some bisected and some never opened."""
+    columns = ["continuous", "binary", "few values"] * 40
+    case = Case(criterion, 800, columns, gaps=0.01, n_values=4, weights=weights, bootstrap=weights == "equal")
+    X, targets, sampling = case.make()
+    X[np.random.default_rng(0).random(X.shape) > 0.9 / np.arange(1, len(columns) + 1) ** 1.3] = 0
+    settings = {"max_features": 11, "random_thresholds": random_thresholds}
+    dense = case.grow(X, targets, sampling, **settings)
+    is_same = case.grow(sparse.csc_array(X), targets, sampling, **settings) == dense
+    assert is_same
