@@ -43,6 +43,16 @@ def test_limiting_the_size_of_the_trees(kind):
     assert {tree.node_count for tree in grown(ccp_alpha=np.inf)} == {1}
 
 
+@each(EXACT_TREES)
+@pytest.mark.parametrize(
+    ("fraction", "weight", "smallest"), [(0.25, 1, 5), (np.nextafter(0.25, 1), 1, 6), (0.25, 0.1, 5)]
+)
+def test_a_leaf_may_weigh_exactly_its_limit_and_no_less(kind, fraction, weight, smallest):
+    x = np.arange(20)
+    tree = make(kind, min_weight_fraction_leaf=fraction).fit(x[:, None], x == 0, np.full(20, weight)).tree_
+    assert tree.n_node_samples[1] == smallest
+
+
 @each(ESTIMATORS)
 @pytest.mark.parametrize(
     ("given", "meant"),

@@ -34,9 +34,9 @@ cdef class Grower(Workspace):
             weights.real = &self.real_weights[0]
         with nogil:
             n = self.criterion.start_tree(weights)
-            self.criterion.limits.min_weight = (
-                self.min_weight_fraction_leaf * self.criterion.tree_weights.total * (1 - TOLERANCE)
-            )
+            self.criterion.limits.min_weight = self.min_weight_fraction_leaf * self.criterion.tree_weights.total
+            if weights.real:  # only their sums are rounded
+                self.criterion.limits.min_weight *= 1 - TOLERANCE
             self.splitter.start_tree(seed)
             self.root_split, self.n_found, self.n_splits = NO_SPLIT, 0, 0
             self.root = Node(0, n, 0, self.splitter.random, &self.root_split, -INFINITY, INFINITY)
