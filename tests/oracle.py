@@ -152,7 +152,10 @@ class Oracle:
         slack = PRECISION * abs(node_cost) + 1e-13 * np.abs(terms[..., TERMS]).sum(axis=0).max()  # our own rounding
         assert self.arrays.n_node_samples[number] == len(rows)
         assert math.isclose(self.arrays.weighted_n_node_samples[number], weight, rel_tol=PRECISION)
-        assert abs(self.arrays.impurity[number] * weight - node_cost) <= slack, "wrong impurity"
+        # An inner node's squared error is derived from its leaves' means, and a double holds each to one step.
+        step = np.spacing(np.abs(y).max()) if self.criterion == "squared_error" else 0
+        rounding = step * (2 * math.sqrt(weight * abs(node_cost)) + step * weight)
+        assert abs(self.arrays.impurity[number] * weight - node_cost) <= slack + rounding, "wrong impurity"
         self.check_value(self.arrays.value[number], y, weights)
 
         may_split = depth != self.model.max_depth and len(rows) >= self.model.min_samples_split and (y != y[0]).any()

@@ -48,7 +48,8 @@ cdef class Contest(Workspace):
             return
 
         begin(self, entry)
-        if has_shortcuts and shortcuts.has_pairs and limits.min_rows == 1 and not (has_one_cut and self.criterion.n > simd.lanes):
+        cdef bint counts_faster = has_one_cut and self.criterion.n > simd.lanes
+        if has_shortcuts and shortcuts.has_pairs and limits.min_rows == 1 and not counts_faster:
             self.criterion.pair(entry.codes, &entry.cut)
         elif is_sparse:
             scan_sparse(self, entry)
@@ -187,7 +188,8 @@ cdef void settle(Contest self) noexcept nogil:
 
     cdef Bins* bins = &entry.bins
     cdef int bridge = bins.count // 32 + 1  # a run costs passes over the node, so close ones are joined
-    cdef int i, start, stop, n_open = simd.select(<int32_t*>bins.ceiling, bins.count, float_bits(lowest), INT32_MAX, self.bin_rows)
+    cdef int n_open = simd.select(<int32_t*>bins.ceiling, bins.count, float_bits(lowest), INT32_MAX, self.bin_rows)
+    cdef int i, start, stop
     cdef int32_t first, last, taken = 0
     begin(self, entry)
     self.criterion.clear()

@@ -129,6 +129,7 @@ cdef bint enter_random_threshold(Features self, uint64_t random) noexcept nogil:
         entry.threshold = extent.low
     else:
         return False
+    entry.threshold += 0.0  # which of -0.0 and 0.0 is found lowest depends on the number of lanes
     simd.compare(self.values, n_codes(self), entry.threshold, gaps_left, entry.codes)
     entry.span = Span(0, 1)
     entry.gaps = NO_GAPS if not extent.has_gaps else GAPS_LEFT if gaps_left else GAPS_RIGHT

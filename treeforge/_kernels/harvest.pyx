@@ -89,11 +89,11 @@ cdef resolve(Grower grower, const int32_t[::1] feature, double[::1] threshold):
 
 
 cdef inline double midpoint(double low, double high) noexcept nogil:
-    """`high` is NaN where the gaps are split from the rest."""
+    """`high` is NaN where the gaps are split from the rest. A zero loses its sign, which depends on the row read."""
     cdef double middle = (low + high) / 2
     if isinf(middle):
         middle = low / 2 + high / 2
-    return INFINITY if isnan(high) else middle if middle < high else low
+    return INFINITY if isnan(high) else (middle if middle < high else low) + 0.0
 
 
 def class_leaves(Grower grower, const int32_t[::1] n_rows):

@@ -95,9 +95,8 @@ cdef class Splitter(Workspace):
             split.boundary.threshold = best.threshold
         else:
             simd.find_neighbours(best.codes, node.n, best.cut.code, rows, split.boundary.neighbours)
-        split.n_left = simd.partition(
-            best.codes, node.n, best.cut.code, rows, self.criterion.n_planes, self.criterion.pitch, self.contest.positions
-        )
+        cdef Py_ssize_t n_planes = self.criterion.n_planes, pitch = self.criterion.pitch
+        split.n_left = simd.partition(best.codes, node.n, best.cut.code, rows, n_planes, pitch, self.contest.positions)
         return 0
 
 

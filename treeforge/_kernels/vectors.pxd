@@ -61,11 +61,15 @@ cdef extern from "simd/fit/routines.h" nogil:
         Extent extent(const double*, int) noexcept nogil
         void compare(const double*, int, double, bint, int32_t*) noexcept nogil
         int64_t fix_targets(const double*, const int32_t*, int, double, double, int64_t*) noexcept nogil
-        Share weigh_terms(const int32_t*, int, int32_t, int32_t, const int32_t*, const int64_t*, int64_t*) noexcept nogil
+        Share weigh_terms(
+            const int32_t*, int, int32_t, int32_t, const int32_t*, const int64_t*, int64_t*
+        ) noexcept nogil
         double make_residuals(const double*, const int32_t*, int, double, double, SumNode*) noexcept nogil
         void pair_classes(const int32_t*, int, int32_t, const ClassNode*, Cut*) noexcept nogil
         void pair_sums(const int32_t*, int, int32_t, const SumNode*, Cut*) noexcept nogil
-        void tally(const int32_t*, int, const Bins*, const int32_t*, const int32_t*, const int32_t*, int32_t*) noexcept nogil
+        void tally(
+            const int32_t*, int, const Bins*, const int32_t*, const int32_t*, const int32_t*, int32_t*
+        ) noexcept nogil
         Bounds bound_gini(const Bins*, const int32_t*, const ClassNode*, int32_t*) noexcept nogil
         Bounds bound_entropy(const Bins*, const int32_t*, const ClassNode*, int32_t*) noexcept nogil
         Bounds bound_squared_error(const Bins*, const int32_t*, const SumNode*) noexcept nogil

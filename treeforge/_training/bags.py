@@ -63,6 +63,7 @@ def weigh_rows(sampling: Sampling, targets: Targets, seed: int) -> NDArray[np.in
     balanced = weights.astype(np.float64)
     for labels in targets.codes.T:
         totals = np.bincount(labels, weights)
-        factors = np.divide(totals.sum() / np.count_nonzero(totals), totals, out=np.zeros_like(totals), where=totals > 0)
+        fair_share = totals.sum() / np.count_nonzero(totals)
+        factors = np.divide(fair_share, totals, out=np.zeros_like(totals), where=totals > 0)
         balanced *= factors[labels]
     return balanced

@@ -76,7 +76,7 @@ def grow_on_threads(
 ) -> list[TreeArrays]:
     """Each worker takes the next seed until none is left.
 
-    The caller waits on a queue: joblib itself would look only every 10 ms, and on Ctrl-C would leave its threads running.
+    The caller waits on a queue: joblib would look only every 10 ms, and on Ctrl-C would leave its threads running.
     """
     pending, stop = enumerate(seeds), threading.Event()
     finished: queue.SimpleQueue[tuple[int, TreeArrays] | BaseException] = queue.SimpleQueue()

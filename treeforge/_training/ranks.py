@@ -58,7 +58,7 @@ def rank_columns(table: Dense, features: NDArray[np.int64], n_threads: int) -> R
         own.presorter.rank(groups[index], by_column, widths, has_gaps)
 
     run_tasks(rank_group, len(groups), n_threads)
-    del own
+    own = threading.local()  # frees this thread's buffers
 
     by_row = np.empty((n_rows, int(widths.sum()) + SPARE_BYTES + 1), np.uint8)
     n_parts = max(n_threads, n_rows * n_features // CELLS_PER_TASK)

@@ -85,7 +85,7 @@ cdef class ClassCounts(Criterion):
         return <double>(self.totals[1] - self.left[1]) / (self.weight - self.left_weight)
 
     cdef bint can_bin(self) noexcept nogil:
-        return self.counts != NULL and self.n_outputs == 1 and self.n >= self.bin_rows and self.n_slots <= MAX_BINNED_SLOTS
+        return self.n >= self.bin_rows and self.counts and self.n_outputs == 1 and self.n_slots <= MAX_BINNED_SLOTS
 
     cdef void fill_histogram(self, const int32_t* codes, const Bins* bins) noexcept nogil:
         cdef int k

@@ -1,6 +1,6 @@
 cimport cython
 from libc.math cimport INFINITY, fabs
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, uint64_t
 
 from treeforge._kernels.criteria.base cimport fixed_weight, true_weight
 from treeforge._kernels.criteria.sums cimport Sums, add_terms, imbalance
