@@ -8,6 +8,7 @@ except ModuleNotFoundError as error:
         "`python setup.py build_ext --inplace`. To use an installed copy, start Python in another folder."
     ) from error
 
+from treeforge import convert as convert
 from treeforge import explain as explain
 from treeforge._exceptions import NotFittedError
 from treeforge._export.graphviz import export_graphviz

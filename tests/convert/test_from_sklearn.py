@@ -20,6 +20,9 @@ import treeforge as tf
 from estimator_cases import trees_of
 from treeforge.convert import from_sklearn, to_sklearn
 
+# scikit-learn's forests say this of their own encoded categories.
+pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+
 
 def their(name):
     return getattr(sklearn.tree, name, None) or getattr(sklearn.ensemble, name)
@@ -70,6 +73,18 @@ def test_a_class_that_leads_by_the_last_bit_still_wins():
     X = np.repeat(np.arange(300), 3)[:, None]
     theirs = sklearn.tree.DecisionTreeClassifier().fit(X, np.tile([0, 1, 2], 300), weights.ravel())
     assert_array_equal(from_sklearn(theirs).predict(X), theirs.predict(X))
+
+
+@each_case
+def test_a_converted_model_is_saved_and_explained_like_any_other(case, tmp_path):
+    theirs, X = fit(case, their(case[0]))
+    converted = from_sklearn(theirs)
+    converted.save(tmp_path / "model")
+    loaded = tf.load(tmp_path / "model")
+    assert_array_equal(probabilities(loaded, X), probabilities(converted, X))
+    found = tf.explain.shap_values(loaded, X[:9])
+    sums = [part.values.sum(axis=1) + part.base_values for part in (found if isinstance(found, list) else [found])]
+    assert_allclose(np.hstack(sums), probabilities(theirs, X[:9]), atol=1e-9)
 
 
 def test_a_monotonic_tree_of_one_class():

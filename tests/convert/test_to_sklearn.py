@@ -1,5 +1,6 @@
 import pickle
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -43,6 +44,14 @@ def test_hard_voting_becomes_leaves_of_one_class(n_outputs):
     ours, X = fit(("RandomForestClassifier", {"voting": "hard", "max_depth": 3}, n_outputs), tf.RandomForestClassifier)
     rows = X.astype(np.float32)
     assert_array_equal(probabilities(to_sklearn(ours), rows), probabilities(ours, rows))
+
+
+@pytest.mark.parametrize("kind", [tf.DecisionTreeClassifier, partial(tf.ExtraTreesClassifier, 2)])
+@pytest.mark.parametrize("first", [[True, False], [3, 10], ["a", "b"], np.uint8([1, 2])])
+@pytest.mark.parametrize("second", [["long", "longer"], [-1, 1000]])
+def test_each_output_keeps_the_type_of_its_labels(kind, first, second):
+    ours = kind(random_state=0).fit([[0], [1]], pd.DataFrame({"first": first, "second": second}))
+    assert to_sklearn(ours).predict([[0], [1]]).T.tolist() == [list(first), second]
 
 
 def test_scikit_learns_tools_take_it():

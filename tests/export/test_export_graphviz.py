@@ -85,6 +85,22 @@ def test_a_regressors_fill_follows_its_value():
     assert [fills[node] for node in "102"] == ["#ffffff", "#808080", "#000000"]
 
 
+def test_hidden_nodes_do_not_make_the_fills_pale():
+    tree = tf.DecisionTreeRegressor().fit([[0], [1], [1], [1], [2]], [-400, 0, 0, 0, 100])
+    _, fills = draw(tf.export_graphviz(tree, max_depth=0, filled=True, fill_colors=["black"]))
+    assert [fills[node] for node in "12"] == ["#ffffff", "#000000"]
+
+
+@pytest.mark.parametrize("html", [False, True])
+@pytest.mark.parametrize("name", ["How often, if ever, " + "and why " * 20 + "do you walk?", "x" * 20_000], ids=len)
+def test_long_text_is_folded_and_none_of_it_is_lost(name, html):
+    """Graphviz cannot read a line of more than 16,384 bytes."""
+    tree = tf.DecisionTreeRegressor().fit(pd.DataFrame({name: [0, 1]}), [0, 1])
+    lines = draw(tf.export_graphviz(tree, special_characters=html))[0]["0"]
+    assert max(map(len, lines)) <= 72
+    assert "".join(lines).replace(" ", "").startswith(name.replace(" ", ""))
+
+
 def test_of_many_classes_the_heaviest_are_listed():
     tree = tf.DecisionTreeClassifier().fit(np.zeros((32, 1)), [*range(30), 7, 7])
     texts, _ = draw(tf.export_graphviz(tree, filled=True))

@@ -46,6 +46,11 @@ def test_a_threshold_is_written_as_the_column_was(column, threshold):
     assert rules(column) == [f"x <= {threshold} or missing", f"x >  {threshold}"]
 
 
+def test_a_converted_threshold_of_zero_is_written_as_zero():
+    tree = from_sklearn(sklearn.tree.DecisionTreeClassifier().fit([[-1], [1]], [0, 1]))
+    assert tf.export_text(tree).startswith("|--- feature_0 <= 0.00\n")
+
+
 @pytest.mark.parametrize("dtype", [bool, "boolean", object])
 def test_a_boolean_is_true_or_false(dtype):
     assert rules(pd.Series([False, False, True], dtype=dtype)) == ["x is False or missing", "x is True"]

@@ -53,6 +53,12 @@ def test_a_tree_of_depth_1499_is_plotted_whole():
     assert len(tf.plot_tree(tree, ax=Figure().subplots())) == 2999
 
 
+@pytest.mark.parametrize("fontsize", [0, np.nan, "large"])
+def test_a_font_size_is_a_positive_number(fontsize):
+    with pytest.raises(ValueError, match="fontsize"):
+        tf.plot_tree(tf.DecisionTreeRegressor().fit([[0]], [1]), fontsize=fontsize)
+
+
 def test_without_matplotlib_the_error_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     with pytest.raises(ImportError, match=r"pip install 'treeforge\[plot\]'"):

@@ -1,5 +1,6 @@
 """What is written in and between the boxes of a picture, whoever draws it."""
 
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +13,7 @@ from treeforge._export.colors import as_hex, ink_on, node_fills
 from treeforge._export.outline import Entry, Outline, check_count
 
 LINE_COLOR = "#6b7280"
-_LINE_WIDTH = 36  # in characters
+_LIST_WIDTH, _WIDEST_LINE = 36, 72  # in characters
 _MOST_CLASSES_LISTED = 12
 _HEAVIEST_CLASSES = 3
 
@@ -58,8 +59,8 @@ def make_boxes(
         max_levels=max_levels,
         show_missing=show_missing,
     )
-    tree, white = outline.tree, np.ones(3)
-    fills = node_fills(tree, fill_colors) if filled else None
+    tree, entries = outline.tree, list(outline)
+    fills = node_fills(tree, [entry.node for entry in entries], fill_colors) if filled else np.ones((len(entries), 3))
 
     def list_facts(node: int) -> Iterator[tuple[str, str]]:
         n_rows = tree.n_node_samples
@@ -74,7 +75,7 @@ def make_boxes(
             yield "class = ", outline.predicted_class(node)
 
     boxes = []
-    for entry in outline:
+    for entry, fill in zip(entries, fills, strict=True):
         answer, question = "", []
         if entry.side:
             answer = "yes" if entry.node - 1 == entry.parent else "no"
@@ -86,7 +87,6 @@ def make_boxes(
         else:
             labelled = label == "all" or (label == "root" and entry.node == 0)
             facts = [line for name, fact in list_facts(entry.node) for line in _wrap(name if labelled else "", fact)]
-        fill = white if fills is None else fills[entry.node]
         boxes.append(Box(entry, answer, question, facts, as_hex(fill), ink_on(fill)))
     return boxes
 
@@ -102,11 +102,15 @@ def _list_values(outline: Outline, output: int, values: NDArray[np.float64]) -> 
 
 
 def _wrap(start: str, rest: str) -> list[str]:
-    """Only a list is broken into lines, and only after its commas."""
+    """A list is broken after its commas. Other text is folded only if it is very long, as a survey's question is."""
     lines = [start]
     for number, item in enumerate(rest.replace(", ", ",\n").split("\n")):
-        if number and len(lines[-1]) + len(item) >= _LINE_WIDTH:
+        if number and len(lines[-1]) + len(item) >= _LIST_WIDTH:
             lines.append(item)
         else:
             lines[-1] += f" {item}" if number else item
-    return lines
+    return [part for line in lines for part in _fold(line)]
+
+
+def _fold(line: str) -> list[str]:
+    return textwrap.wrap(line, _WIDEST_LINE, break_on_hyphens=False) if len(line) > _WIDEST_LINE else [line]

@@ -14,12 +14,12 @@ from treeforge._model.tree import Tree
 _PALETTE = ("f2a65a", "6db3e8", "63c7a6", "d993c2", "f0dd63", "a79be8", "ef8378", "b5cf6b", "c4a484", "a3adb8")
 
 
-def node_fills(tree: Tree, fill_colors: Sequence[Any] | None) -> NDArray[np.float64]:
-    """Red, green and blue from 0 to 1, for each node."""
-    value = tree.value[:, 0]
+def node_fills(tree: Tree, nodes: Sequence[int], fill_colors: Sequence[Any] | None) -> NDArray[np.float64]:
+    """Red, green and blue from 0 to 1, for each of the nodes that are shown, which alone set the scale."""
+    value = tree.value[nodes, 0]
     palette = _palette(int(tree.n_classes[0]), fill_colors)
     if tree.n_outputs > 1:
-        color, strength = palette[0], 1 - _spread_out(tree.impurity)
+        color, strength = palette[0], 1 - _spread_out(tree.impurity[nodes])
     elif tree._n_classes is None:
         color, strength = palette[0], _spread_out(value[:, 0])
     else:

@@ -70,7 +70,7 @@ def export_graphviz(
     statements = [
         f"rankdir={'LR' if rotate else 'TB'}",
         "ordering=out",
-        f'node [shape=box, style="filled{", rounded" if rounded else ""}", {common}]',
+        f'node [shape=box, margin="0.14,0.08", style="filled{", rounded" if rounded else ""}", {common}]',
         f'edge [arrowsize=0.6, fontsize=11, fontcolor="{LINE_COLOR}", {common}]',
     ]
     for box in boxes:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cache
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -73,6 +74,8 @@ def plot_tree(
         Mark the side of each split that missing values take.
     """
     require("matplotlib", "plot_tree", "treeforge[plot]")
+    if fontsize is not None and not (isinstance(fontsize, Real) and 0 < fontsize < np.inf):
+        raise ValueError(f"fontsize must be a positive number of points or None, not {fontsize!r}.")
     boxes = make_boxes(
         decision_tree,
         max_depth=max_depth,

@@ -16,6 +16,8 @@ from treeforge._model.tree import Tree
 Arriving: TypeAlias = Mapping[int, NDArray[np.integer]]
 Conditions: TypeAlias = tuple[tuple[str, str], tuple[str, str]]  # a relation and a value for each side
 
+_CONVERTED_ZERO = 2.0**-150  # where from_sklearn moves a threshold of 0: the last double whose float32 is 0
+
 
 @dataclass(frozen=True, slots=True)
 class Side:
@@ -66,6 +68,7 @@ class Rules:
         if feature.levels is not None:
             return _both("<=", ">", words.level(feature.levels[math.floor(threshold)], feature.kind))
         if feature.kind == "number":
+            threshold = 0.0 if threshold == _CONVERTED_ZERO else threshold
             return _both("<=", ">", words.number(threshold, self.decimals, padded=self.padded))
         return _both("<=", ">", words.time(threshold, feature.kind, self.decimals))
 

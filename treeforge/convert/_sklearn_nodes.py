@@ -55,28 +55,39 @@ def _preorder(nodes: NDArray[Any]) -> Any:
 def _read_routing(nodes: NDArray[Any], level_numbers: Mapping[int, NDArray[np.int32]]) -> Routing:
     splits = nodes[nodes["left_child"] >= 0]
     is_categorical = np.isin(splits["feature"], list(level_numbers))
-    listed = []
-    for split in splits[is_categorical]:
-        numbers = level_numbers[split["feature"]]
-        listed.append(np.sort(numbers[_goes_left(split, len(numbers)) != split["missing_go_to_left"]]))
+    n_levels, levels = _list_levels(splits[is_categorical], level_numbers)
     return Routing(
         feature=nodes["feature"].astype(np.int32),
         threshold=np.where(is_categorical, np.nan, absorb_rounding(splits["threshold"])),
         missing_left=splits["missing_go_to_left"].astype(np.uint8),
-        n_levels=np.array(list(map(len, listed)), np.int32),
-        levels=np.concatenate([np.empty(0, np.int32), *listed]),
+        n_levels=n_levels,
+        levels=levels,
     )
 
 
-def _goes_left(split: Any, n_categories: int) -> Any:
-    """For each category, 1 or 0. A random split keeps no set, only the seed of a hash (Wellons's lowbias32)."""
-    words, categories = split["left_cat_bitset"], np.arange(n_categories, dtype=np.uint32)
-    if split["split_kind"] != _HASH_SPLIT:
-        return words[categories // 32] >> categories % 32 & 1
-    mixed = categories ^ words[0]
+def _list_levels(
+    splits: NDArray[Any], level_numbers: Mapping[int, NDArray[np.int32]]
+) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """How many levels each categorical split sends the other way than the gaps, and those levels, run after run."""
+    found = [np.empty(0, np.int64)]  # a split's number in the upper half, and a level's in the lower
+    for position, numbers in level_numbers.items():
+        (own,) = np.nonzero(splits["feature"] == position)
+        rows, categories = np.nonzero(_goes_left(splits[own], len(numbers)) != splits["missing_go_to_left"][own, None])
+        found.append(own[rows] << 32 | numbers[categories])
+    pairs = np.sort(np.concatenate(found))
+    return np.bincount(pairs >> 32, minlength=len(splits)).astype(np.int32), pairs.astype(np.int32)
+
+
+def _goes_left(splits: NDArray[Any], n_categories: int) -> NDArray[Any]:
+    """For each split and category, 1 or 0. A random split keeps no set, only the seed of a hash (lowbias32)."""
+    words, categories = splits["left_cat_bitset"], np.arange(n_categories, dtype=np.uint32)
+    is_hash, bits = splits["split_kind"] == _HASH_SPLIT, np.empty((len(splits), n_categories), np.uint32)
+    mixed = categories ^ words[is_hash, :1]
     mixed = (mixed ^ mixed >> 16) * np.uint32(0x7FEB352D)
     mixed = (mixed ^ mixed >> 15) * np.uint32(0x846CA68B)
-    return (mixed ^ mixed >> 16) & 1
+    bits[is_hash] = mixed ^ mixed >> 16
+    bits[~is_hash] = words[~is_hash].take(categories // 32, axis=1, mode="clip") >> categories % 32
+    return bits & 1
 
 
 def _class_leaves(

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from copy import deepcopy
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,12 +12,13 @@ from treeforge._data.schema import Schema
 from treeforge._estimator.ensemble import Forest
 from treeforge._estimator.model import Model
 from treeforge._model.tree import Tree
-from treeforge._training.fitted import Classes
 from treeforge._training.plan import count_features
 from treeforge.convert._counterparts import pair_classes, shared_arguments
 from treeforge.convert._float32 import find_impossible_split
 from treeforge.convert._sklearn_nodes import BITSET_SPLIT
 from treeforge.convert._source import leaf_votes, name_feature, read_fitted
+
+Levels: TypeAlias = Mapping[int, NDArray[Any]]  # of each categorical feature, by its position
 
 _MAX_CATEGORIES = 256
 
@@ -30,43 +31,54 @@ def to_sklearn(model: Model) -> Any:
     levels or before scikit-learn 1.10.
     """
     fitted, theirs_of = read_fitted(model, "to_sklearn"), pair_classes("to_sklearn")
-    schema, kind = fitted.schema, next(theirs_of[base] for base in type(model).__mro__ if base in theirs_of)
-    levels = _categorical_levels(schema, "categorical_features" in kind().get_params())
-    counts = np.full(schema.n_features, -1, np.intp)
-    counts[list(levels)] = list(map(len, levels.values()))
-
-    def make(source: Model, kind: Any, classes: Classes | None) -> Any:
-        """An estimator with all that trees and forests have in common."""
-        target = kind(**_translate_arguments(source, kind, counts))
-        target.n_features_in_, target.n_outputs_ = schema.n_features, fitted.trees[0].n_outputs
-        if classes:
-            target.classes_, target.n_classes_ = deepcopy(source.classes_), source.n_classes_  # type: ignore[attr-defined]
-        if hasattr(target, "categorical_features"):
-            target.is_categorical_, target._categorical_counts = (counts >= 0, counts) if levels else (None, None)
-            target._preprocessor = target._categorical_encoder = None
-        return target
-
-    def make_tree(source: Model, kind: Any, hard_voting: bool) -> Any:
-        state = source._fitted
-        target = make(source, kind, state.classes)
-        target.max_features_ = count_features(state.tree_arguments["max_features"], schema.n_features)
-        target.tree_ = _write_nodes(state.trees[0]._blank(), schema, levels, counts, hard_voting)
-        return target
-
+    kind = next(theirs_of[base] for base in type(model).__mro__ if base in theirs_of)
+    levels = _categorical_levels(fitted.schema, "categorical_features" in kind().get_params())
     if isinstance(model, Forest):
-        converted = make(model, kind, fitted.classes).set_params(n_estimators=len(fitted.trees))
+        converted = _make_estimator(model, kind, levels).set_params(n_estimators=len(fitted.trees))
         converted.estimator_, member_kind = converted.estimator, type(converted.estimator)
-        converted.estimators_ = [make_tree(member, member_kind, model._hard_voting) for member in model.estimators_]
+        converted.estimators_ = [_make_tree(member, member_kind, levels, model._hard_voting) for member in model]
     else:
-        converted = make_tree(model, kind, False)
-    if schema.names is not None:
-        converted.feature_names_in_ = schema.names.copy()
+        converted = _make_tree(model, kind, levels, hard_voting=False)
+    if fitted.schema.names is not None:
+        converted.feature_names_in_ = fitted.schema.names.copy()
     if levels:
-        _add_encoder(converted, levels, counts)
+        _add_encoder(converted, levels)
     return converted
 
 
-def _categorical_levels(schema: Schema, supported: bool) -> dict[int, NDArray[Any]]:
+def _make_estimator(source: Model, kind: Any, levels: Levels) -> Any:
+    """An estimator with all that fitted trees and forests have in common."""
+    counts, classes = _count_levels(levels, source.n_features_in_), source._fitted.classes
+    target = kind(**_translate_arguments(source, kind))
+    target.n_features_in_, target.n_outputs_ = source.n_features_in_, source.n_outputs_
+    if classes is not None and len(classes) == 1:
+        target.classes_, target.n_classes_ = classes[0].copy(), len(classes[0])
+    elif classes is not None:
+        # scikit-learn would cast the predictions of all outputs to the type of the first one's labels.
+        dtype = np.result_type(*classes) if len({labels.dtype.kind for labels in classes}) == 1 else object
+        target.classes_, target.n_classes_ = [labels.astype(dtype) for labels in classes], list(map(len, classes))
+    if hasattr(target, "categorical_features"):
+        target.is_categorical_, target._categorical_counts = (counts >= 0, counts) if levels else (None, None)
+        target.categorical_features = deepcopy(target.is_categorical_)
+        target._preprocessor = target._categorical_encoder = None
+    return target
+
+
+def _make_tree(source: Model, kind: Any, levels: Levels, hard_voting: bool) -> Any:
+    fitted, target = source._fitted, _make_estimator(source, kind, levels)
+    target.max_features_ = count_features(fitted.tree_arguments["max_features"], source.n_features_in_)
+    target.tree_ = _write_nodes(fitted.trees[0]._blank(), fitted.schema, levels, hard_voting)
+    return target
+
+
+def _count_levels(levels: Levels, n_features: int) -> NDArray[np.intp]:
+    """For each feature; -1 for one that is not categorical."""
+    counts = np.full(n_features, -1, np.intp)
+    counts[list(levels)] = list(map(len, levels.values()))
+    return counts
+
+
+def _categorical_levels(schema: Schema, supported: bool) -> Levels:
     """Ordered levels too become categories, so that scikit-learn takes the table as treeforge does."""
     levels = {}
     for position, feature in sorted(schema.encoded.items()):
@@ -85,10 +97,8 @@ def _categorical_levels(schema: Schema, supported: bool) -> dict[int, NDArray[An
     return levels
 
 
-def _translate_arguments(source: Model, kind: Any, counts: NDArray[np.intp]) -> dict[str, Any]:
+def _translate_arguments(source: Model, kind: Any) -> dict[str, Any]:
     arguments = deepcopy(shared_arguments(source, kind))
-    if "categorical_features" in arguments:
-        arguments["categorical_features"] = counts >= 0 if counts.max() >= 0 else None
     if arguments["criterion"] == "friedman_mse":
         arguments["criterion"] = "squared_error"
     if isinstance(arguments["random_state"], np.random.Generator):
@@ -96,9 +106,7 @@ def _translate_arguments(source: Model, kind: Any, counts: NDArray[np.intp]) -> 
     return arguments
 
 
-def _write_nodes(
-    tree: Tree, schema: Schema, levels: Mapping[int, NDArray[Any]], counts: NDArray[np.intp], hard_voting: bool
-) -> Any:
+def _write_nodes(tree: Tree, schema: Schema, levels: Levels, hard_voting: bool) -> Any:
     from sklearn.tree import _tree
 
     if (node := find_impossible_split(tree)) is not None:
@@ -116,7 +124,7 @@ def _write_nodes(
 
     shape: list[Any] = [tree.n_features, tree.n_classes.copy(), tree.n_outputs]
     if "split_kind" in _tree.NODE_DTYPE.names:
-        shape.append(counts)
+        shape.append(_count_levels(levels, tree.n_features))
         nodes["split_kind"][tree._leaves] = -1
         _write_sets(nodes, tree, levels)
     target = _tree.Tree(*shape)
@@ -124,23 +132,23 @@ def _write_nodes(
     return target
 
 
-def _write_sets(nodes: NDArray[Any], tree: Tree, levels: Mapping[int, NDArray[Any]]) -> None:
+def _write_sets(nodes: NDArray[Any], tree: Tree, levels: Levels) -> None:
+    routing = tree.arrays.routing
+    listed_at = np.repeat(np.flatnonzero(np.isnan(tree.threshold)), routing.n_levels)
     for position, values in levels.items():
-        splits = np.flatnonzero(tree.feature == position)
-        goes_left = np.arange(len(values)) <= tree.threshold[splits, None]
-        for row, node in zip(goes_left, splits.tolist(), strict=True):
-            if np.isnan(tree.threshold[node]):
-                row[:] = tree.missing_go_to_left[node]
-                row[tree._get_listed_levels(node)] ^= True
-        bits = np.pad(goes_left[:, np.argsort(values)], [(0, 0), (0, _MAX_CATEGORIES - len(values))])
-        nodes["left_cat_bitset"][splits] = np.ascontiguousarray(np.packbits(bits, axis=1, bitorder="little")).view(
-            "<u4"
-        )
+        splits, own = np.flatnonzero(tree.feature == position), tree.feature[listed_at] == position
+        thresholds, gaps_left = tree.threshold[splits, None], tree.missing_go_to_left[splits, None] > 0
+        goes_left = np.where(np.isnan(thresholds), gaps_left, np.arange(len(values)) <= thresholds)
+        goes_left[np.searchsorted(splits, listed_at[own]), routing.levels[own]] ^= True
+        bits = np.zeros((len(splits), _MAX_CATEGORIES), bool)
+        bits[:, : len(values)] = goes_left[:, np.argsort(values)]  # scikit-learn numbers them in sorted order
+        nodes["left_cat_bitset"][splits] = np.packbits(bits, axis=1, bitorder="little").view("<u4")
         nodes["split_kind"][splits], nodes["threshold"][splits] = BITSET_SPLIT, -np.inf
 
 
-def _add_encoder(target: Any, levels: Mapping[int, NDArray[Any]], counts: NDArray[np.intp]) -> None:
+def _add_encoder(target: Any, levels: Levels) -> None:
     """Let scikit-learn build its encoder on a row of zeros, then give that the real levels and names."""
+    counts = _count_levels(levels, target.n_features_in_)
     target._preprocess_X(np.zeros((1, len(counts))), reset=True)
     target._categorical_encoder.categories_ = list(map(np.sort, levels.values()))
     target._categorical_counts = counts
