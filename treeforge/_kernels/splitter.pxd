@@ -14,7 +14,7 @@ cdef class Splitter(Workspace):
     cdef Features features
     cdef Constants constants
     cdef object check_interrupt
-    cdef int64_t work
+    cdef int64_t work, row_work
 
     cdef int n_features, max_features, n_candidates
     cdef bint once_per_tree

@@ -8,7 +8,8 @@ from treeforge._kernels.vectors cimport simd
 import numpy as np
 
 cdef enum:
-    WORK_BETWEEN_CHECKS = 1 << 22  # rows times features; some milliseconds to a few tenths of a second
+    WORK_BETWEEN_CHECKS = 1 << 22  # rows times features and outputs; some milliseconds to a few tenths of a second
+    MEDIAN_WORK = 8  # a row takes this much longer to move across a median than across a sum
     LOOKAHEAD = 16  # features; a sparse column is so short that fetching it takes longer than searching it
 
 cdef extern from * nogil:
@@ -21,6 +22,7 @@ cdef class Splitter(Workspace):
     def __init__(self, Features features, Constants constants, settings, check_interrupt):
         self.features, self.contest, self.criterion = features, features.contest, features.contest.criterion
         self.constants, self.check_interrupt = constants, check_interrupt
+        self.row_work = self.criterion.n_outputs * (MEDIAN_WORK if settings.criterion == "absolute_error" else 1)
         self.n_features, self.max_features = features.columns.n_features, settings.max_features
         self.once_per_tree = settings.max_features_per_tree
         self.candidates = <int32_t*>self.reserve(self.n_features, sizeof(int32_t))
@@ -126,7 +128,7 @@ cdef inline int32_t occupied(Splitter self, int place) noexcept nogil:
 
 
 cdef inline int count_work(Splitter self, int64_t work) except -1 nogil:
-    self.work += work
+    self.work += work * self.row_work
     if self.work > WORK_BETWEEN_CHECKS:
         self.work = 0
         with gil:

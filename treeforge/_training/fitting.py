@@ -191,5 +191,8 @@ def show_progress(n_trees: int, verbose: int) -> Iterator[Callable[[], object] |
         return
     from tqdm.auto import tqdm
 
-    with tqdm(total=n_trees, unit="tree") as bar:
+    class Bar(tqdm):  # type: ignore[misc]
+        monitor_interval = 0  # tqdm's watchdog thread would outlive the fit
+
+    with Bar(total=n_trees, unit="tree", miniters=1) as bar:
         yield bar.update

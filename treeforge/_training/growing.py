@@ -95,8 +95,9 @@ def grow_on_threads(
             finished.put(error)
 
     trees: dict[int, TreeArrays] = {}
-    workers = Parallel(n_workers, prefer="threads", return_as="generator")(delayed(work)() for _ in range(n_workers))
+    parallel, workers = Parallel(n_workers, prefer="threads", return_as="generator"), ()
     try:
+        workers = parallel(delayed(work)() for _ in range(n_workers))
         while len(trees) < len(seeds):
             outcome = finished.get()
             if isinstance(outcome, BaseException):

@@ -1,0 +1,160 @@
+"""Watching a fit, and stopping it. benchmarks/interrupt.py measures how soon it stops."""
+
+import multiprocessing
+import re
+import signal
+import threading
+import time
+from contextlib import contextmanager
+
+import joblib
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import treeforge as tf
+from estimator_cases import make, make_data
+from treeforge._kernels import presort
+from treeforge._model import predictor
+from treeforge._training import growing, ranks
+from treeforge._training.nursery import Gardener
+
+X, Y = make_data(tf.RandomForestRegressor)
+ENDLESS = np.arange(200_000.0)[:, None], np.arange(200_000) % 2  # each split takes off one row
+
+
+@pytest.fixture(autouse=True)
+def _hear_ctrl_c():
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
+    yield
+    signal.signal(signal.SIGINT, earlier)
+
+
+def press_ctrl_c():
+    signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+
+@contextmanager
+def no_thread_left():
+    earlier = set(threading.enumerate())
+    yield
+    for thread in set(threading.enumerate()) - earlier:
+        thread.join(10)  # joblib dismisses its idle threads without waiting for them
+        assert not thread.is_alive()
+
+
+@contextmanager
+def interrupted(model):
+    """The block must end by Ctrl-C, and leave the model's earlier fit."""
+    before = model.fit(X, Y).predict(X)
+    with no_thread_left(), pytest.raises(KeyboardInterrupt):
+        yield
+    assert_array_equal(model.predict(X), before)
+
+
+def interrupt_trees(monkeypatch):
+    """Press Ctrl-C when a kernel first looks up from its tree. Return a list of the trees that get finished."""
+    finished, unpressed = [], threading.Lock()
+
+    class Interrupted(Gardener):
+        def __init__(self, nursery, check_interrupt):
+            def press_and_check():
+                if unpressed.acquire(blocking=False):
+                    press_ctrl_c()
+                check_interrupt()
+
+            super().__init__(nursery, press_and_check)
+
+        def grow(self, seed):
+            finished.append(super().grow(seed))
+            return finished[-1]
+
+    monkeypatch.setattr(growing, "Gardener", Interrupted)
+    return finished
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_the_bar_counts_trees_and_shows_the_time_left(n_jobs, capsys):
+    with no_thread_left():
+        make(tf.RandomForestRegressor, n_jobs=n_jobs, verbose=1).fit(X, Y)
+    assert re.search(r" 0/8 .* 8/8 \[[\d:]+<00:00, .*tree", capsys.readouterr().err, re.DOTALL)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_ctrl_c_stops_inside_huge_trees(n_jobs, monkeypatch):
+    forest = tf.RandomForestRegressor(4, bootstrap=False, n_jobs=n_jobs)
+    with interrupted(forest):
+        finished = interrupt_trees(monkeypatch)
+        forest.fit(*ENDLESS)
+    assert not finished
+
+
+@pytest.mark.parametrize(("criterion", "n_outputs"), [("squared_error", 100), ("absolute_error", 4)])
+def test_ctrl_c_stops_inside_a_node_of_few_but_costly_rows(criterion, n_outputs, monkeypatch):
+    rng, tree = np.random.default_rng(0), tf.DecisionTreeRegressor(criterion=criterion, max_depth=1)
+    with interrupted(tree):
+        finished = interrupt_trees(monkeypatch)
+        tree.fit(rng.random((1000, 200)), rng.random((1000, n_outputs)))
+    assert not finished
+
+
+def test_ctrl_c_stops_threads_that_have_only_just_started(monkeypatch):
+    class Interrupted(joblib.Parallel):
+        def __call__(self, tasks):
+            results = super().__call__(tasks)
+            results.throw(KeyboardInterrupt)
+
+    forest = tf.RandomForestRegressor(2, bootstrap=False, n_jobs=2)
+    with interrupted(forest):
+        monkeypatch.setattr(growing, "Parallel", Interrupted)
+        forest.fit(*ENDLESS)
+
+
+def test_ctrl_c_ends_worker_processes():
+    forest = tf.RandomForestRegressor(2, bootstrap=False, n_jobs=2)
+    before, workers = forest.fit(X, Y).predict(X), []
+
+    class Interrupted(joblib.parallel.LokyBackend):
+        def retrieval_context(self):
+            workers.extend(self._workers._processes.values())
+            press_ctrl_c()
+
+    with joblib.parallel_config(backend=Interrupted()), pytest.raises(KeyboardInterrupt):
+        forest.fit(*ENDLESS)
+    assert len(workers) == 2
+    assert not set(workers) & set(multiprocessing.active_children())
+    assert_array_equal(forest.predict(X), before)
+
+
+def test_ctrl_c_stops_the_ranking_after_a_few_columns(monkeypatch):
+    forest, ranked = tf.RandomForestRegressor(2), []
+
+    class Interrupted(presort.Presorter):
+        def rank(self, features, *codes):
+            ranked.extend(features)
+            press_ctrl_c()
+
+    with interrupted(forest):
+        monkeypatch.setattr(presort, "Presorter", Interrupted)
+        forest.fit(np.zeros((5000, 200)), np.arange(5000))
+    assert 0 < len(ranked) <= ranks.GROUP_COLUMNS
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_ctrl_c_stops_a_prediction_after_a_few_rows(n_jobs, monkeypatch):
+    forest, walked, pressed = tf.RandomForestRegressor(200, n_jobs=n_jobs), [], threading.Event()
+
+    def walk(_forest, _rows, _sink, start, stop):
+        walked.append(stop - start)
+        if threading.current_thread() is not threading.main_thread():
+            pressed.wait()
+            time.sleep(0.1)  # for the main thread to tell this one
+            return
+        pressed.set()
+        press_ctrl_c()
+
+    rows = np.zeros((4_000_000, X.shape[1]), np.uint8)
+    with interrupted(forest), monkeypatch.context() as patch:
+        patch.setattr(predictor, "walk", walk)
+        forest.predict(rows)
+    assert 0 < sum(walked) < len(rows) / 2
