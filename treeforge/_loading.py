@@ -1,6 +1,6 @@
 """From a model file to an estimator."""
 
-import os
+from pathlib import Path
 from typing import Any
 
 from treeforge._estimator.arguments import check_argument
@@ -28,7 +28,8 @@ def load(path: FilePath) -> Any:
     No code in the file is run, and nothing in it is trusted. A file that is cut short, altered, of another kind or of
     a newer format is a ValueError.
     """
-    with reading(repr(os.fspath(path))):
+    path = Path(path)
+    with reading(repr(str(path))):
         stored = read_file(path)
         model = _ESTIMATORS[stored["estimator"]](**stored["arguments"])
         model._restore(stored["fitted"])

@@ -166,6 +166,7 @@ def test_a_billion_features_cost_no_memory(path):
         ("values", "targets.value", 0, np.nan, "targets is not finite"),
         ("values", "targets.weight", 0, -1, "target_weight is not positive"),
         ("medians", "node_value", 0, np.nan, "node_value is not finite"),
+        ("monotonic", "node_value", -1, 1.5, "node_value is not a share"),
     ],
 )
 def test_arrays_that_the_kernels_could_not_trust_are_refused(name, array, where, value, cause, path):

@@ -1,4 +1,5 @@
 import datetime as dt
+import errno
 import os
 import stat
 import zipfile
@@ -147,7 +148,7 @@ def test_what_cannot_be_saved_is_refused_and_the_earlier_file_stays(path):
     assert path.read_bytes() == earlier
 
 
-@pytest.mark.parametrize("failure", [OSError("No space left on device"), KeyboardInterrupt()], ids=repr)
+@pytest.mark.parametrize("failure", [OSError(errno.ENOSPC, "No space left on device"), KeyboardInterrupt()], ids=repr)
 @pytest.mark.parametrize("step", [(zipfile.ZipFile, "writestr"), (os, "fsync")], ids=lambda step: step[1])
 def test_a_failed_save_leaves_the_earlier_file_and_no_other(step, failure, path, monkeypatch):
     def fail(*_):
@@ -176,7 +177,7 @@ def test_a_wrong_path_is_named(path):
     model, _ = cases()["table"]
     with pytest.raises(ValueError, match="folder"):
         model.save(path.parent)
-    with pytest.raises(FileNotFoundError, match="absent"):
+    with pytest.raises(FileNotFoundError, match="absent/model"):
         model.save(path.parent / "absent" / "model")
     with pytest.raises(FileNotFoundError, match=path.name):
         tf.load(path)

@@ -35,12 +35,14 @@ def write_file(path: FilePath, document: Any) -> None:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from error  # the draft's name would only puzzle
     finally:
         draft.unlink(missing_ok=True)
 
 
-def read_file(path: FilePath) -> Any:
-    with Path(path).open("rb", buffering=0) as file:
+def read_file(path: Path) -> Any:
+    with path.open("rb", buffering=0) as file:
         magic = file.read(len(_ZIP_MAGIC))
         require(magic == _ZIP_MAGIC, "it is not a treeforge model file. Those are written by `save`, not by pickle")
         file.seek(0)

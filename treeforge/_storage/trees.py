@@ -170,6 +170,7 @@ def _restore_optional(
     require(n_classes in (None, (1,), (2,)) or not has_values.any(), "node_value cannot go with more than two classes")
     require(n_classes is None or not has_targets.any(), "a classifier cannot have targets")
     values = _restore_values(columns, "node_value", int(n_nodes @ has_values), n_outputs)
+    require(n_classes is None or ((values >= 0) & (values <= 1)).all(), "node_value is not a share from 0 to 1")
     impurities = unpack(columns["node_impurity"], int(n_nodes @ has_impurities), np.float64, "node_impurity")
     targets = _restore_targets(stored, _sum_runs(n_rows, n_leaves) * has_targets)
     found: list[list[Any]] = [_cut(values, n_nodes * has_values), _cut(impurities, n_nodes * has_impurities), targets]
