@@ -32,6 +32,16 @@ except treeforge.NotFittedError:
     assert result.stdout == "[]\n", result.stderr
 
 
+def test_the_import_leaves_joblib_and_the_subpackages_until_they_are_used():
+    code = """
+import sys, treeforge
+print(sorted({"joblib", "treeforge.convert", "treeforge.explain", "treeforge._export"} & set(sys.modules)))
+print(treeforge.convert.to_onnx.__name__, treeforge.explain.neighbors.__name__, hasattr(treeforge, "other"))
+"""
+    result = run_python(code, PACKAGE.parent)
+    assert result.stdout == "[]\nto_onnx neighbors False\n", result.stderr
+
+
 def test_importing_an_unbuilt_checkout_says_how_to_build(tmp_path):
     shutil.copytree(PACKAGE, tmp_path / "treeforge", ignore=shutil.ignore_patterns("*.so", "*.pyd", "__pycache__"))
     # An editable install would otherwise supply the kernels of the real checkout.

@@ -1,5 +1,8 @@
 """Exact decision trees and random forests."""
 
+import importlib as _importlib
+import typing as _typing
+
 try:
     from treeforge._kernels.dispatch import IN_USE as _IN_USE  # noqa: F401
 except ModuleNotFoundError as error:
@@ -8,12 +11,7 @@ except ModuleNotFoundError as error:
         "`python setup.py build_ext --inplace`. To use an installed copy, start Python in another folder."
     ) from error
 
-from treeforge import convert as convert
-from treeforge import explain as explain
 from treeforge._exceptions import NotFittedError
-from treeforge._export.graphviz import export_graphviz
-from treeforge._export.plot import plot_tree
-from treeforge._export.text import export_text
 from treeforge._forest import ExtraTreesClassifier, ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
 from treeforge._loading import load
 from treeforge._measures import entropy, gini, information_gain
@@ -42,5 +40,29 @@ __all__ = [
 ]
 
 # Pickles and tracebacks then use the public names, which outlive any move of the code.
-for _name in __all__:
+for _name in globals().keys() & __all__:
     globals()[_name].__module__ = __name__
+
+# What neither fit nor predict needs is imported when it is first asked for.
+_SUBPACKAGES = ("convert", "explain")
+_PICTURES = {"export_graphviz": "graphviz", "export_text": "text", "plot_tree": "plot"}
+
+if _typing.TYPE_CHECKING:
+    from treeforge import convert as convert
+    from treeforge import explain as explain
+    from treeforge._export.graphviz import export_graphviz
+    from treeforge._export.plot import plot_tree
+    from treeforge._export.text import export_text
+else:
+
+    def __getattr__(name: str) -> object:
+        if name in _SUBPACKAGES:
+            return _importlib.import_module(f"treeforge.{name}")
+        if name not in _PICTURES:
+            raise AttributeError(f"module 'treeforge' has no attribute {name!r}")
+        function = getattr(_importlib.import_module(f"treeforge._export.{_PICTURES[name]}"), name)
+        function.__module__ = __name__
+        return function
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_SUBPACKAGES, *_PICTURES})

@@ -1,3 +1,4 @@
+import inspect
 import io
 import sys
 from itertools import combinations
@@ -48,9 +49,16 @@ def test_a_single_leaf_is_drawn_on_the_current_axes():
     pyplot.close()
 
 
-def test_a_tree_of_depth_1499_is_plotted_whole():
-    tree = tf.DecisionTreeClassifier().fit(np.arange(1500)[:, None], np.arange(1500) % 2)
-    assert len(tf.plot_tree(tree, ax=Figure().subplots())) == 2999
+def test_a_tree_deeper_than_the_recursion_limit_is_plotted_whole():
+    tree, ax = tf.DecisionTreeClassifier().fit(np.arange(120)[:, None], np.arange(120) % 2), Figure().subplots()
+    tf.plot_tree(tree, ax=ax, max_depth=0)  # imports need room on the stack
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(len(inspect.stack(0)) + 80)
+    try:
+        boxes = tf.plot_tree(tree, ax=ax)
+    finally:
+        sys.setrecursionlimit(limit)
+    assert (tree.get_depth(), len(boxes)) == (119, 239)
 
 
 @pytest.mark.parametrize("fontsize", [0, np.nan, "large"])

@@ -74,7 +74,9 @@ def _submit(backend: Any, grow: Grow, nursery: Any, batches: dict[int, Sequence[
     It would send the earlier ones to the one worker that has the table so far, so they are given a home.
     """
     threads = backend.client.nthreads()
-    homes = [[worker] for turn in range(max(threads.values(), default=0)) for worker in threads if turn < threads[worker]]
+    homes = [
+        [worker] for turn in range(max(threads.values(), default=0)) for worker in threads if turn < threads[worker]
+    ]
     name, tasks = f"grow-trees-{uuid.uuid4().hex}", {}
     for (index, seeds), home in zip(batches.items(), itertools.chain(homes, homes, itertools.repeat(None))):
         options = ({"workers": home, "allow_other_workers": True} if home else {}) | backend.submit_kwargs

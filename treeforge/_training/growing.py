@@ -5,9 +5,6 @@ import queue
 import threading
 from collections.abc import Callable, Sequence
 
-from joblib import Parallel, cpu_count, delayed
-from joblib.parallel import get_active_backend
-
 from treeforge._data.table import Table, Targets
 from treeforge._model.arrays import TreeArrays
 from treeforge._training.bags import Sampling
@@ -32,6 +29,8 @@ def grow_trees(
     on_tree: Callable[[], object] | None = None,
 ) -> list[TreeArrays]:
     """One tree for each seed, in their order. `on_tree` is called on the caller's thread as each is done."""
+    from joblib.parallel import cpu_count, get_active_backend
+
     backend, default_jobs = get_active_backend(prefer="threads")
     n_jobs, on_tree = n_jobs or default_jobs, on_tree or do_nothing
     n_workers = 1 if n_jobs == 1 else backend.effective_n_jobs(n_jobs)  # Dask's counts the cluster, whatever is asked
@@ -61,6 +60,8 @@ def grow_batch(nursery: Nursery, seeds: Sequence[int], on_tree: Callable[[], obj
 def grow_in_processes(
     nursery: Nursery, seeds: Sequence[int], n_workers: int, on_tree: Callable[[], object]
 ) -> list[TreeArrays]:
+    from joblib.parallel import Parallel, delayed, get_active_backend
+
     size = -(-len(seeds) // (n_workers * BATCHES_PER_PROCESS))
     tasks = (delayed(grow_batch)(nursery, seeds[start : start + size]) for start in range(0, len(seeds), size))
     return_as = "generator" if get_active_backend()[0].supports_return_generator else "list"
@@ -78,6 +79,8 @@ def grow_on_threads(
 
     The caller waits on a queue: joblib would look only every 10 ms, and on Ctrl-C would leave its threads running.
     """
+    from joblib import Parallel, delayed
+
     pending, stop = enumerate(seeds), threading.Event()
     finished: queue.SimpleQueue[tuple[int, TreeArrays] | BaseException] = queue.SimpleQueue()
 
