@@ -96,11 +96,12 @@ def test_a_warm_start_without_new_trees_warns_and_can_add_the_score():
     kind = tf.RandomForestRegressor
     X, y = make_data(kind)
     forest = make(kind, n_estimators=30, warm_start=True).fit(X, y)
-    with pytest.warns(UserWarning, match="grows no tree"):
-        forest.set_params(oob_score=True).fit(X, y)
-    assert forest.oob_score_ == make(kind, n_estimators=30, oob_score=True).fit(X, y).oob_score_
     with pytest.warns(UserWarning, match="grows no tree"), pytest.raises(ValueError, match="oob_score needs new"):
-        forest.fit(X[::-1], y[::-1])
+        forest.set_params(oob_score=True).fit(X[::-1], y[::-1])
+    score = make(kind, n_estimators=30, oob_score=True).fit(X, y).oob_score_
+    for data in [(X, y), (X[:50], y[:50])]:  # once there is a score, it stays like the trees
+        with pytest.warns(UserWarning, match="grows no tree"):
+            assert forest.fit(*data).oob_score_ == score
     with pytest.raises(ValueError, match="at least the 30 trees"):
         forest.set_params(n_estimators=29).fit(X, y)
 

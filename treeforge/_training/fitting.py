@@ -69,7 +69,7 @@ def fit_forest(arguments: Arguments, X: Any, y: Any, sample_weight: Any, earlier
         raise ValueError("oob_score cannot go together with several outputs that have more than two classes.")
     if earlier and n_trees == n_earlier:
         warnings.warn(f"warm_start grows no tree, since n_estimators is still {n_trees}.", stacklevel=3)
-        if not arguments["oob_score"]:
+        if earlier.out_of_bag or not arguments["oob_score"]:
             return earlier
     if earlier:
         data = _continue_from(earlier, data)
