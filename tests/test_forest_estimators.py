@@ -20,10 +20,12 @@ from estimator_cases import FORESTS, assert_same_trees, each, each_criterion, ma
     ],
 )
 def test_accuracy_on_real_data_is_level_with_scikit_learns(load, ours, theirs, arguments, margin):
+    data = load(return_X_y=True)
+    splits = [train_test_split(*data, test_size=0.3, random_state=seed) for seed in range(12)]
+
     def mean_accuracy(kind):
         scores = []
-        for seed in range(12):
-            X, X_test, y, y_test = train_test_split(*load(return_X_y=True), test_size=0.3, random_state=seed)
+        for seed, (X, X_test, y, y_test) in enumerate(splits):
             scores.append(kind(criterion="entropy", random_state=seed, **arguments).fit(X, y).score(X_test, y_test))
         return np.mean(scores)
 

@@ -44,6 +44,15 @@ def test_an_argument_out_of_range_is_refused_by_name(kind):
 def test_the_message_says_what_is_accepted():
     with pytest.raises(ValueError, match=r"^max_depth must be None or an int of at least 1, not 0\.$"):
         tf.DecisionTreeClassifier(max_depth=0).fit([[0]], [0])
+    with pytest.raises(ValueError, match=r"^criterion must be 'gini', 'entropy' or 'log_loss', not 'mse'\.$"):
+        tf.DecisionTreeClassifier(criterion="mse").fit([[0]], [0])
+
+
+@pytest.mark.parametrize(("name", "value"), [("n_jobs", 0), ("n_jobs", "2"), ("voting", "majority")])
+def test_arguments_that_a_prediction_reads_are_checked_there_too(name, value):
+    forest = make(tf.RandomForestClassifier).fit([[0]], [0])
+    with pytest.raises(ValueError, match=f"{name} must be"):
+        forest.set_params(**{name: value}).predict([[0]])
 
 
 @each(ESTIMATORS)

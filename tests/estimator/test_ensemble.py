@@ -27,6 +27,7 @@ def test_a_forest_is_the_sum_of_its_members(kind):
     assert_predicts_with(list(forest), forest, X)
     assert_allclose(forest.feature_importances_, np.mean([member.feature_importances_ for member in forest], axis=0))
     assert forest[0].get_params() == forest.estimator_.get_params() | {"random_state": forest[0].random_state}
+    assert set(forest.estimator_params) == forest[0].get_params().keys() - {"splitter", "class_weight"}
     paths, offsets = forest.decision_path(X)
     assert_array_equal(paths[:, offsets[2] : offsets[3]].toarray(), forest[2].decision_path(X).toarray())
 

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import ensemble
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.decomposition import PCA
 from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.feature_selection import RFE, SelectFromModel
 from sklearn.inspection import partial_dependence, permutation_importance
@@ -19,6 +20,10 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import treeforge as tf
 from estimator_cases import CLASSIFIERS, ESTIMATORS, FORESTS, REGRESSORS, assert_same_trees, each, make, make_data
+
+
+def counterpart(kind):
+    return getattr(ensemble if kind in FORESTS else sklearn.tree, kind.__name__)
 
 
 @each(ESTIMATORS)
@@ -36,9 +41,22 @@ def test_scikit_learns_estimator_checks_pass(kind):
 
 @each(ESTIMATORS)
 def test_scikit_learns_arguments_are_taken_with_the_same_defaults(kind):
-    theirs = inspect.signature(getattr(ensemble if kind in FORESTS else sklearn.tree, kind.__name__)).parameters
+    theirs = inspect.signature(counterpart(kind)).parameters
     ours = inspect.signature(kind).parameters
     assert {n: (ours[n].default, ours[n].kind) for n in theirs} == {n: (p.default, p.kind) for n, p in theirs.items()}
+
+
+@each(ESTIMATORS)
+def test_a_fitted_model_offers_what_scikit_learns_does_and_little_more(kind):
+    def offered(kind):
+        arguments = {"n_estimators": 2, "bootstrap": True} if hasattr(kind, "__len__") else {}
+        model = kind(**arguments).fit([[0], [1]], [0, 1])
+        return {name for name in dir(model) if name[0] != "_" and hasattr(model, name)}
+
+    ours, theirs = offered(kind), offered(counterpart(kind))
+    assert theirs - ours <= ({"class_weight"} if kind in REGRESSORS else set())  # always None there
+    since_1_10 = {"categorical_features", "is_categorical_"}
+    assert ours - theirs - since_1_10 <= {"save", "max_features_per", "voting", "keep_targets", "predict_quantiles"}
 
 
 def test_the_repr_shows_what_was_changed():
@@ -69,6 +87,32 @@ def test_subclassing_with_other_arguments():
 
     stumps = clone(Stumps(4)).fit(*make_data(tf.RandomForestRegressor))
     assert (repr(stumps), [member.get_depth() for member in stumps]) == ("Stumps(size=4)", [1] * 4)
+
+
+def test_tuning_an_estimator_inside_a_subclass():
+    class Reduced(tf.DecisionTreeRegressor):
+        def __init__(self, reducer=None):
+            super().__init__()
+            self.reducer = reducer
+
+    model = clone(Reduced().set_params(reducer__n_components=2, reducer=PCA()))
+    assert repr(model) == "Reduced(reducer=PCA(n_components=2))"
+    assert (model.get_params()["reducer__n_components"], list(model.get_params(deep=False))) == (2, ["reducer"])
+    with pytest.raises(ValueError, match="no parameter 'reducer__n_components'"):
+        Reduced().set_params(reducer__n_components=2)
+
+
+@each(CLASSIFIERS)
+def test_a_subclass_with_its_own_probabilities_predicts_as_scikit_learns_would(kind):
+    def predictions(base):
+        class Contrary(base):
+            def predict_proba(self, X):
+                return super().predict_proba(X)[:, ::-1]
+
+        model = Contrary(3, random_state=0) if kind in FORESTS else Contrary()
+        return model.fit([[0], [1]] * 9, [0, 1] * 9).predict([[0], [1]])
+
+    assert_array_equal(predictions(kind), predictions(counterpart(kind)))
 
 
 @pytest.fixture(params=[False, True], ids=["unrouted", "routed"])

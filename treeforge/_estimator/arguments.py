@@ -1,6 +1,7 @@
 """What each argument accepts. Whatever depends on the data is checked where the data is read."""
 
 import math
+import reprlib
 from collections.abc import Callable, Mapping
 from numbers import Integral, Real
 from typing import Any, NamedTuple, TypeAlias
@@ -44,8 +45,12 @@ def _instance(description: str, *types: type) -> Form:
     return Form(description, lambda value: isinstance(value, types))
 
 
-def _word(*words: str) -> Form:
-    return Form(", ".join(map(repr, words)), lambda value: isinstance(value, str) and value in words)
+def _word(word: str) -> Form:
+    return Form(repr(word), lambda value: isinstance(value, str) and value == word)
+
+
+def _words(*words: str) -> tuple[Form, ...]:
+    return tuple(map(_word, words))
 
 
 _NONE = Form("None", lambda value: value is None)
@@ -53,14 +58,14 @@ _FLAG = _instance("a bool", bool, np.bool_)
 _SHARE = _fraction("a float in (0, 1]", lambda value: 0 < value <= 1)
 _NOT_NEGATIVE = _number("a number of at least 0", lambda value: value >= 0)
 _SEQUENCE = Form("a sequence", lambda value: hasattr(value, "__len__") and not isinstance(value, str | Mapping | set))
-_CLASS_WEIGHTS = (_NONE, _instance("a dict, a list of dicts", dict, list))
+_CLASS_WEIGHTS = (_NONE, _instance("a dict", dict), _instance("a list of dicts", list))
 
 _COMMON: Rules = {
     "max_depth": (_NONE, _at_least(1)),
     "min_samples_split": (_at_least(2), _SHARE),
     "min_samples_leaf": (_at_least(1), _fraction("a float in (0, 1)", lambda value: 0 < value < 1)),
     "min_weight_fraction_leaf": (_number("a number in [0, 0.5]", lambda value: 0 <= value <= 0.5),),
-    "max_features": (_NONE, _word("sqrt", "log2"), _at_least(1), _SHARE),
+    "max_features": (_NONE, *_words("sqrt", "log2"), _at_least(1), _SHARE),
     "max_leaf_nodes": (_NONE, _at_least(2)),
     "min_impurity_decrease": (_NOT_NEGATIVE,),
     "ccp_alpha": (_NOT_NEGATIVE,),
@@ -69,16 +74,17 @@ _COMMON: Rules = {
     "random_state": (
         _NONE,
         _whole("an int in [0, 2**32)", lambda value: 0 <= value < 2**32),
-        _instance("a numpy RandomState or Generator", np.random.RandomState, np.random.Generator),
+        _instance("a numpy RandomState", np.random.RandomState),
+        _instance("a numpy Generator", np.random.Generator),
     ),
 }
-_TREE: Rules = {**_COMMON, "splitter": (_word("best", "random"),)}
+_TREE: Rules = {**_COMMON, "splitter": _words("best", "random")}
 _FOREST: Rules = {
     **_COMMON,
     "n_estimators": (_at_least(1),),
     "bootstrap": (_FLAG,),
     "max_samples": (_NONE, _at_least(1), _fraction("a finite float above 0", lambda value: 0 < value < math.inf)),
-    "max_features_per": (_word("node", "tree"),),
+    "max_features_per": _words("node", "tree"),
     "oob_score": (_FLAG, Form("a function of (y_true, y_pred)", callable)),
     "n_jobs": (_NONE, _whole("an int other than 0", bool)),
     "verbose": (_at_least(0), _FLAG),
@@ -87,17 +93,17 @@ _FOREST: Rules = {
 
 TREE_CLASSIFIER: Rules = {
     **_TREE,
-    "criterion": (_word(*CLASSIFICATION_CRITERIA),),
+    "criterion": _words(*CLASSIFICATION_CRITERIA),
     "class_weight": (*_CLASS_WEIGHTS, _word("balanced")),
 }
-TREE_REGRESSOR: Rules = {**_TREE, "criterion": (_word(*REGRESSION_CRITERIA),)}
+TREE_REGRESSOR: Rules = {**_TREE, "criterion": _words(*REGRESSION_CRITERIA)}
 FOREST_CLASSIFIER: Rules = {
     **_FOREST,
-    "criterion": (_word(*CLASSIFICATION_CRITERIA),),
-    "class_weight": (*_CLASS_WEIGHTS, _word("balanced", "balanced_subsample")),
-    "voting": (_word("soft", "hard"),),
+    "criterion": _words(*CLASSIFICATION_CRITERIA),
+    "class_weight": (*_CLASS_WEIGHTS, *_words("balanced", "balanced_subsample")),
+    "voting": _words("soft", "hard"),
 }
-FOREST_REGRESSOR: Rules = {**_FOREST, "criterion": (_word(*REGRESSION_CRITERIA),), "keep_targets": (_FLAG,)}
+FOREST_REGRESSOR: Rules = {**_FOREST, "criterion": _words(*REGRESSION_CRITERIA), "keep_targets": (_FLAG,)}
 
 
 def check_argument(name: str, value: Any, rules: Rules) -> Any:
@@ -105,4 +111,6 @@ def check_argument(name: str, value: Any, rules: Rules) -> Any:
     for form in rules[name]:
         if form.matches(value):
             return value
-    raise ValueError(f"{name} must be {' or '.join(form.description for form in rules[name])}, not {value!r}.")
+    *others, last = (form.description for form in rules[name])
+    accepted = f"{', '.join(others)} or {last}" if others else last
+    raise ValueError(f"{name} must be {accepted}, not {reprlib.repr(value)}.")

@@ -17,6 +17,7 @@ from treeforge._training.fitted import Fitted, OutOfBag
 from treeforge._training.fitting import fit_forest
 from treeforge._training.jobs import count_threads
 from treeforge._training.out_of_bag import split_outputs
+from treeforge._training.plan import TREE_ARGUMENTS
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +39,7 @@ class Forest(Model):
     _members: Members | None = None
 
     n_jobs: int | None
+    estimator_params = (*(name for name in TREE_ARGUMENTS if name != "splitter"), "random_state")
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Grow the trees. If that fails or is interrupted, an earlier fit stays as it was.
@@ -60,7 +62,8 @@ class Forest(Model):
 
     @property
     def _n_jobs(self) -> int | None:
-        return self.n_jobs
+        n_jobs: int | None = check_argument("n_jobs", self.n_jobs, self._rules)
+        return n_jobs
 
     def _adopt(self, fitted: Fitted) -> None:
         vars(self).update(_state=fitted, _members=None)
@@ -168,7 +171,7 @@ class ForestClassifier(Forest, Classifier):
 
     @property
     def _hard_voting(self) -> bool:
-        return self.voting != "soft" and bool(check_argument("voting", self.voting, self._rules))
+        return bool(check_argument("voting", self.voting, self._rules) == "hard")
 
     @property
     def oob_decision_function_(self) -> NDArray[np.float64]:

@@ -123,11 +123,14 @@ class Classifier(Model):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return each row's most probable class, of shape (rows,) or (rows, outputs). A tie goes to the first."""
-        fitted = self._fitted
-        shares, classes = self._mean_of_trees(fitted, X), _classes_of(fitted)
-        if len(classes) == 1:
-            return classes[0].take(shares.argmax(axis=1))
-        return _side_by_side(classes, [part.argmax(axis=1) for part in split_outputs(shares, classes)])
+        return self._most_probable(self.predict_proba(X))
+
+    def _most_probable(self, shares: Any) -> NDArray[Any]:
+        classes = _classes_of(self._fitted)
+        if len(classes) > 1:
+            return _side_by_side(classes, [part.argmax(axis=1) for part in shares])
+        labels: NDArray[Any] = classes[0].take(shares.argmax(axis=1))
+        return labels
 
     def predict_proba(self, X: Any) -> Any:
         """Return class probabilities of shape (rows, classes), ordered as `classes_`; a list for several outputs."""

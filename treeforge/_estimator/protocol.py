@@ -25,21 +25,33 @@ class Estimator:
                 setattr(self, name, value)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Return the arguments by name. None of them is an estimator, so `deep` changes nothing."""
-        return {name: getattr(self, name) for name in _defaults(type(self).__init__)}
+        """Return the arguments by name. `deep` adds, as `name__inner`, those of any estimator that a subclass takes."""
+        params = {name: getattr(self, name) for name in _defaults(type(self).__init__)}
+        return params | {
+            f"{name}__{inner}": inner_value
+            for name, value in params.items()
+            if deep and hasattr(value, "get_params") and not isinstance(value, type)
+            for inner, inner_value in value.get_params().items()
+        }
 
     def set_params(self, **params: Any) -> Self:
         """Change arguments. `n_jobs` and `voting` take effect at once, and the others at the next `fit`."""
         names = _defaults(type(self).__init__)
-        for name in params:
-            if name not in names:
-                raise ValueError(f"{type(self).__name__} has no parameter {name!r}. It has {', '.join(names)}.")
-        self._keep_arguments(params)
+        nested: dict[str, dict[str, Any]] = {}
+        for key, value in params.items():
+            name, _, inner = key.partition("__")
+            if name in names and inner and hasattr(params.get(name, getattr(self, name)), "set_params"):
+                nested.setdefault(name, {})[inner] = value
+            elif key not in names:
+                raise ValueError(f"{type(self).__name__} has no parameter {key!r}. It has {', '.join(names)}.")
+        self._keep_arguments({name: value for name, value in params.items() if name in names})
+        for name, inner_params in nested.items():
+            getattr(self, name).set_params(**inner_params)
         return self
 
     def __sklearn_clone__(self) -> Self:
         """Return an unfitted estimator with copies of the same arguments. This does not need scikit-learn."""
-        clone = type(self)(**copy.deepcopy(self.get_params()))
+        clone = type(self)(**copy.deepcopy(self.get_params(deep=False)))
         if self._weight_requests:
             clone._weight_requests = self._weight_requests
         return clone
@@ -48,7 +60,7 @@ class Estimator:
         defaults = _defaults(type(self).__init__)
         changed = (
             f"{name}={_shorten(repr(value))}"
-            for name, value in self.get_params().items()
+            for name, value in self.get_params(deep=False).items()
             if repr(value) != repr(defaults[name])
         )
         return f"{type(self).__name__}({', '.join(changed)})"

@@ -81,7 +81,8 @@ class TreeClassifier(SingleTree, Classifier):
 
     def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:
         """Return the heaviest class in each row's leaf, of shape (rows,) or (rows, outputs)."""
-        return super().predict(X)
+        # As in scikit-learn, a subclass's own predict_proba steers a forest's predict, but not a tree's.
+        return self._most_probable(super().predict_proba(X))
 
     def predict_proba(self, X: Any, check_input: bool = True) -> Any:
         """Return the class shares in each row's leaf, of shape (rows, classes); a list for several outputs."""
