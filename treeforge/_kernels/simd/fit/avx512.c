@@ -35,15 +35,10 @@ INLINE int keep(mask m, ints v, int32_t *to) {
     return __builtin_popcount(m);
 }
 
-INLINE __m256i fetch_half(const uint8_t *column, size_t stride, const int32_t *rows, __mmask8 live) {
-    __m512i offsets = _mm512_mul_epu32(_mm512_cvtepu32_epi64(_mm256_loadu_si256((const __m256i *)rows)), _mm512_set1_epi64(stride));
-    return _mm512_mask_i64gather_epi32(_mm256_setzero_si256(), live, offsets, column, 1);
-}
-
 INLINE ints fetch(const uint8_t *column, size_t stride, const int32_t *rows, int count) {
-    mask live = below(counting_from(0), splat(count));
-    __m512i codes = _mm512_zextsi256_si512(fetch_half(column, stride, rows, live));
-    return (ints)(count > HALF ? _mm512_inserti64x4(codes, fetch_half(column, stride, rows + HALF, live >> HALF), 1) : codes);
+#define AT(lane) code_at(column + (uint32_t)rows[lane] * stride)
+    __m512i c = _mm512_zextsi256_si512(_mm256_setr_epi32(AT(0), AT(1), AT(2), AT(3), AT(4), AT(5), AT(6), AT(7)));
+    return (ints)(count > HALF ? _mm512_inserti64x4(c, _mm256_setr_epi32(AT(8), AT(9), AT(10), AT(11), AT(12), AT(13), AT(14), AT(15)), 1) : c);
 }
 
 INLINE doubles low_half(ints v) { return _mm512_cvtepi32_pd(_mm512_castsi512_si256(M(v))); }
