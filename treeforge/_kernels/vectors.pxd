@@ -5,6 +5,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 cdef extern from "simd/fit/routines.h" nogil:
     enum:
         PADDING "TF_PADDING"
+        FEW_CLASSES "TF_FEW_CLASSES"
         MAX_PAIR_ROWS "TF_MAX_PAIR_ROWS"
         MAX_PAIR_WEIGHT "TF_MAX_PAIR_WEIGHT"
         TARGET_BITS "TF_TARGET_BITS"
@@ -60,6 +61,7 @@ cdef extern from "simd/fit/routines.h" nogil:
         void pack_classes(const ClassNode*) noexcept nogil
         Extent extent(const double*, int) noexcept nogil
         void compare(const double*, int, double, bint, int32_t*) noexcept nogil
+        void count_lower_values(const double*, int, int32_t*) noexcept nogil
         int64_t fix_targets(const double*, const int32_t*, int, double, double, int64_t*) noexcept nogil
         Share weigh_terms(
             const int32_t*, int, int32_t, int32_t, const int32_t*, const int64_t*, int64_t*

@@ -16,7 +16,7 @@ class Strategy:
     pair_rows: int = 48  # up to here, all cuts are tried at once
     bin_rows: int = 49  # from here, a histogram rules out most cuts
     counting_rows: int = 128  # up to here, rows are sorted by counting the smaller ones
-    by_row_bias: float = 2.0  # in favour of reading codes by row, as their cache lines serve the whole subtree
+    by_row_bias: float = 1.0  # scales the size of node up to which codes are read by row
 
 
 @dataclass(frozen=True, slots=True)

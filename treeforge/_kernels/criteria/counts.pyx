@@ -1,7 +1,7 @@
 from libc.string cimport memset
 
 from treeforge._kernels.criteria.base cimport MAX_BINS, MAX_VIEWS, Weights, fixed_weight, true_weight
-from treeforge._kernels.vectors cimport PADDING, Share, simd
+from treeforge._kernels.vectors cimport FEW_CLASSES, PADDING, Share, simd
 
 cdef enum:
     MAX_LISTED_SLOTS = 32
@@ -41,7 +41,7 @@ cdef class ClassCounts(Criterion):
             self.node.n_classes = self.n_present = simd.list_classes(self.slots, self.n, self.present)
             if self.n_present == 1:
                 return False
-            if has_few_classes(self):
+            if self.n_present <= FEW_CLASSES:
                 self.weight = simd.weigh_classes(self.slots, 0, MAX_LISTED_SLOTS, &self.node, self.totals).weight
                 return True
         self.fix_weights()
@@ -72,7 +72,7 @@ cdef class ClassCounts(Criterion):
         self.left_weight += taken
 
     cdef void take_between(self, const int32_t* codes, int32_t start, int32_t stop, int32_t* scratch) noexcept nogil:
-        if not (self.counts and self.n_outputs == 1 and has_few_classes(self)):
+        if not (self.counts and self.n_outputs == 1 and self.n_present <= FEW_CLASSES):
             Criterion.take_between(self, codes, start, stop, scratch)
             return
         cdef Share share = simd.weigh_classes(codes, start, stop, &self.node, self.left)
@@ -124,10 +124,6 @@ cdef class ClassCounts(Criterion):
             second += weight * (self.slots[i] == 1)
         value[0] = second / total
         return 0
-
-
-cdef inline bint has_few_classes(ClassCounts self) noexcept nogil:
-    return 2 * self.n_present <= simd.lanes
 
 
 cdef inline bint outweighs(ClassCounts self, int32_t a, int32_t b) noexcept nogil:

@@ -1,4 +1,5 @@
 cimport cython
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memset
 
@@ -6,6 +7,9 @@ from treeforge._kernels.criteria.base cimport MAX_BINS, fixed_weight, true_weigh
 from treeforge._kernels.criteria.sums cimport Sums, add_terms, imbalance
 from treeforge._kernels.sorting cimport code_of, position_of
 from treeforge._kernels.vectors cimport MAX_PAIR_ROWS, MAX_PAIR_WEIGHT, PADDING, Bins, Bounds, Cut, Share, SumNode, simd
+
+cdef enum:
+    MAX_IDEAL_ROWS = 8
 
 
 @cython.final
@@ -63,6 +67,16 @@ cdef class SquaredError(Sums):
             self.node.words[2 * i] = self.terms[i] & 0x7FFFFF
             self.node.words[2 * i + 1] = <int32_t>(self.terms[i] >> 23 << 8 | self.counts[i])
         self.shortcuts.has_pairs = True
+        if 2 < self.n <= MAX_IDEAL_ROWS:
+            self.unbeatable_gain = self.ideal_gain()
+
+    cdef double ideal_gain(self) noexcept nogil:
+        """No feature does better than the targets' own order. Among few rows, one often does as well."""
+        cdef int32_t ranks[MAX_PAIR_ROWS]
+        cdef Cut ideal = Cut(-INFINITY, 0, 0)
+        simd.count_lower_values(self.targets, self.n, ranks)
+        simd.pair_sums(ranks, self.n, 0, &self.node, &ideal)
+        return ideal.gain
 
     cdef void pair(self, const int32_t* codes, Cut* best) noexcept nogil:
         simd.pair_sums(codes, self.n, self.limits.first_cut, &self.node, best)

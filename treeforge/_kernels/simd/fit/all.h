@@ -13,7 +13,7 @@ const tf_routines TABLE = {
     LANES,
     gather, select_between, find_neighbours, partition, count_smaller,
     list_classes, weigh_classes, pack_classes,
-    extent, compare, fix_targets, weigh_terms, make_residuals,
+    extent, compare, count_lower_values, fix_targets, weigh_terms, make_residuals,
     pair_classes, pair_sums,
     tally, bound_gini, bound_entropy, bound_squared_error,
 };

@@ -1,4 +1,4 @@
-/* Counting a node's classes with one pass for each, which beats one scattered pass while they are few. */
+/* Counting a node's classes with a sum for each, which beats scattering into an array while they are few. */
 
 /* Lists the classes that occur, of those from 0 to 31. */
 ROUTINE int list_classes(const int32_t *slots, int n, int32_t *classes) {
@@ -10,21 +10,34 @@ ROUTINE int list_classes(const int32_t *slots, int n, int32_t *classes) {
     return count;
 }
 
-/* Adds to `weights`, by class, the rows whose code is at least `from` and below `to`. */
-ROUTINE tf_share weigh_classes(const int32_t *codes, int32_t from, int32_t to, const tf_class_node *node, int64_t *weights) {
-    const int n = node->n;
-    tf_share share = {0, 0};
-    for (int k = 0; k < node->n_classes; k++) {
-        ints weight = {0}, own = splat(node->classes[k]);
-        for (int i = 0; i < n; i += LANES) {
-            mask chosen = equal(load(node->slots + i), own) & between(load(codes + i), from, to) & first_lanes(n - i);
-            weight = add_where(chosen, weight, load(node->counts + i));
-            share.rows += __builtin_popcount(lane_bits(chosen));
-        }
-        weights[node->classes[k]] += total(weight);
-        share.weight += total(weight);
+/* With `n_sums` a constant, the sums stay in registers. The last class is what the others leave. */
+INLINE tf_share weigh_up_to(const int n_sums, const int32_t *codes, int32_t from, int32_t to, const tf_class_node *node,
+                            int64_t *weights) {
+    const int n = node->n, last = node->n_classes - 1;
+    ints sums[TF_FEW_CLASSES] = {0}, all = {0};
+    int rows = 0;
+    for (int i = 0; i < n; i += LANES) {
+        mask chosen = between(load(codes + i), from, to) & first_lanes(n - i);
+        ints slot = load(node->slots + i), count = pick(chosen, load(node->counts + i), splat(0));
+        rows += __builtin_popcount(lane_bits(chosen));
+        all += count;
+        for (int k = 0; k < n_sums; k++) sums[k] = add_where(equal(slot, splat(node->classes[k])), sums[k], count);
     }
-    return share;
+    const int32_t weight = total(all);
+    weights[node->classes[last]] += weight;
+    for (int k = 0; k < n_sums && k < last; k++) {
+        weights[node->classes[k]] += total(sums[k]);
+        weights[node->classes[last]] -= total(sums[k]);
+    }
+    return (tf_share){rows, weight};
+}
+
+/* Adds to `weights`, by class, the rows whose code is at least `from` and below `to`. */
+ROUTINE tf_share weigh_classes(const int32_t *codes, int32_t from, int32_t to, const tf_class_node *node,
+                               int64_t *weights) {
+    if (node->n_classes <= 2) return weigh_up_to(1, codes, from, to, node, weights);
+    if (node->n_classes <= 4) return weigh_up_to(3, codes, from, to, node, weights);
+    return weigh_up_to(TF_FEW_CLASSES - 1, codes, from, to, node, weights);
 }
 
 /* Fills `words` for pair_classes. */

@@ -9,6 +9,8 @@ enum { HALF = LANES / 2 };
 
 typedef int32_t ints __attribute__((vector_size(4 * LANES)));
 typedef uint32_t wrapping __attribute__((vector_size(4 * LANES)));
+typedef int32_t half_ints __attribute__((vector_size(2 * LANES)));
+typedef int64_t longs __attribute__((vector_size(4 * LANES)));
 typedef float floats __attribute__((vector_size(4 * LANES)));
 typedef double doubles __attribute__((vector_size(4 * LANES)));
 

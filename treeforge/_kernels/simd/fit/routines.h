@@ -8,7 +8,7 @@
 
 #include "../cpu.h"
 
-enum { TF_PADDING = 32, TF_MAX_PAIR_ROWS = 128, TF_MAX_PAIR_WEIGHT = 255, TF_TARGET_BITS = 39 };
+enum { TF_PADDING = 32, TF_FEW_CLASSES = 8, TF_MAX_PAIR_ROWS = 128, TF_MAX_PAIR_WEIGHT = 255, TF_TARGET_BITS = 39 };
 
 typedef struct { int32_t low, high; } tf_span;
 typedef struct { int32_t rows, weight; } tf_share;
@@ -56,6 +56,7 @@ typedef struct {
     /* values.h */
     tf_extent (*extent)(const double *values, int n);
     void (*compare)(const double *values, int n, double threshold, int gaps_left, int32_t *codes);
+    void (*count_lower_values)(const double *values, int n, int32_t *counts);
     int64_t (*fix_targets)(const double *targets, const int32_t *counts, int n, double scale, double origin, int64_t *terms);
     tf_share (*weigh_terms)(const int32_t *codes, int n, int32_t from, int32_t to, const int32_t *counts, const int64_t *terms, int64_t *sum);
     double (*make_residuals)(const double *targets, const int32_t *counts, int n, double scale, double mean, tf_sum_node *);

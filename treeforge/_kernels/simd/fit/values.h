@@ -24,6 +24,17 @@ ROUTINE void compare(const double *values, int n, double threshold, int gaps_lef
     for (int i = 0; i < n; i++) codes[i] = gaps_left ? values[i] > threshold : !(values[i] <= threshold);
 }
 
+/* For each of a few values, how many are lower. */
+ROUTINE void count_lower_values(const double *values, int n, int32_t *counts) {
+    for (int i = 0; i < n; i += HALF) {
+        doubles value = (doubles)load(values + i);
+        longs count = {0};
+        for (int j = 0; j < n; j++) count -= values[j] < value;
+        half_ints narrow = __builtin_convertvector(count, half_ints);
+        memcpy(counts + i, &narrow, sizeof narrow);
+    }
+}
+
 /* Weighted targets in fixed point, for whole weights. Returns their sum. */
 ROUTINE int64_t fix_targets(const double *targets, const int32_t *counts, int n, double scale, double origin, int64_t *terms) {
     int64_t sum = 0;
