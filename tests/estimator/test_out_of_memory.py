@@ -40,7 +40,7 @@ def test_running_out_of_memory_is_a_memory_error_and_leaves_the_earlier_fit():
     if "libasan" in Path("/proc/self/maps").read_text():
         pytest.skip("the address sanitizer reserves its memory in advance, and aborts where it cannot")
     folder = Path(tf.__file__).parents[1]
-    env = os.environ | {"MALLOC_MMAP_THRESHOLD_": "65536"}  # or malloc keeps freed blocks, and never asks for more
+    env = os.environ | {"MALLOC_MMAP_THRESHOLD_": "65536", "MALLOC_ARENA_MAX": "1"}  # or malloc keeps a reserve
     result = subprocess.run([sys.executable, "-c", SQUEEZE], cwd=folder, env=env, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     assert [int(failures) > 2 for failures in result.stdout.split()] == [True] * 3

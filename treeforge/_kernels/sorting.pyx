@@ -48,6 +48,7 @@ cdef inline void counting_sort(uint64_t* keys, int n, uint32_t low, uint64_t* sp
     cdef int32_t distinct[MAX_COUNTING_ROWS]
     cdef int32_t place[MAX_COUNTING_ROWS]
     cdef int i
+    distinct[0] = 0  # GCC cannot tell that n is positive, and would warn
     for i in range(n):
         distinct[i] = (code_of(keys[i]) - low) << PLACE_BITS | i
         spare[i] = keys[i]

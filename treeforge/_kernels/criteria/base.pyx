@@ -115,6 +115,7 @@ cdef class Criterion(Workspace):
 
     cdef Bounds bound(self, const int32_t* codes, const Bins* bins) noexcept nogil:
         """Put a ceiling on the gains in each bin, if `shortcuts` offers that."""
+        return Bounds(0, INFINITY)
 
     cdef int count_views(self) noexcept nogil:
         """A view is a response, one output or one class, by whose mean the levels of a category can be ordered."""
