@@ -15,6 +15,7 @@ from treeforge._exceptions import NotFittedError
 from treeforge._forest import ExtraTreesClassifier, ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
 from treeforge._loading import load
 from treeforge._measures import entropy, gini, information_gain
+from treeforge._merging import merge
 from treeforge._tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier, ExtraTreeRegressor
 from treeforge._versions import show_versions
 
@@ -35,6 +36,7 @@ __all__ = [
     "gini",
     "information_gain",
     "load",
+    "merge",
     "plot_tree",
     "show_versions",
 ]
@@ -44,11 +46,12 @@ for _name in globals().keys() & __all__:
     globals()[_name].__module__ = __name__
 
 # What neither fit nor predict needs is imported when it is first asked for.
-_SUBPACKAGES = ("convert", "explain")
+_SUBPACKAGES = ("convert", "dask", "explain")
 _PICTURES = {"export_graphviz": "graphviz", "export_text": "text", "plot_tree": "plot"}
 
 if _typing.TYPE_CHECKING:
     from treeforge import convert as convert
+    from treeforge import dask as dask
     from treeforge import explain as explain
     from treeforge._export.graphviz import export_graphviz
     from treeforge._export.plot import plot_tree

@@ -25,7 +25,7 @@ def grow_on_dask(
 ) -> list[TreeArrays]:
     """One tree for each seed, in their order."""
     client = backend.client
-    size = -(-len(seeds) // (max(1, sum(client.nthreads().values())) * BATCHES_PER_THREAD))
+    size = count_batch(len(seeds), sum(client.nthreads().values()))
     batches = [seeds[start : start + size] for start in range(0, len(seeds), size)]
     grown: dict[int, list[TreeArrays]] = {}
     for _ in range(MAX_SENDS):
@@ -46,6 +46,11 @@ def grow_on_dask(
             else:
                 return [tree for index in range(len(batches)) for tree in grown[index]]
     raise RuntimeError(f"The cluster lost the training data {MAX_SENDS} times. Do the workers have memory for it?")
+
+
+def count_batch(n_trees: int, n_threads: int) -> int:
+    """The trees in one task."""
+    return -(-n_trees // (max(1, n_threads) * BATCHES_PER_THREAD))
 
 
 @contextmanager
@@ -74,11 +79,11 @@ def _submit(backend: Any, grow: Grow, nursery: Any, batches: dict[int, Sequence[
     It would send the earlier ones to the one worker that has the table so far, so they are given a home.
     """
     threads = backend.client.nthreads()
-    homes = [
-        [worker] for turn in range(max(threads.values(), default=0)) for worker in threads if turn < threads[worker]
-    ]
+    homes = [[worker] for _, worker in sorted((turn, worker) for worker in threads for turn in range(threads[worker]))]
     name, tasks = f"grow-trees-{uuid.uuid4().hex}", {}
-    for (index, seeds), home in zip(batches.items(), itertools.chain(homes, homes, itertools.repeat(None))):
+    for (index, seeds), home in zip(
+        batches.items(), itertools.chain(homes, homes, itertools.repeat(None)), strict=False
+    ):
         options = ({"workers": home, "allow_other_workers": True} if home else {}) | backend.submit_kwargs
         tasks[backend.client.submit(grow, nursery, seeds, key=(name, index), **options)] = index
     return tasks

@@ -102,15 +102,23 @@ def read_training_set(arguments: Arguments, X: Any, y: Any, sample_weight: Any) 
     targets: Targets
     if arguments["criterion"] in CLASSIFICATION_CRITERIA:
         targets, classes = read_labels(y, n_rows)
-        if not balances_each_bag(arguments):
-            rule = "balanced" if arguments["class_weight"] == "balanced_subsample" else arguments["class_weight"]
-            weights = apply_class_weight(rule, targets, classes, weights)
+        weights = weigh_classes(arguments, targets, classes, weights)
     else:
         targets, classes = read_values(y, n_rows), []
         if arguments["criterion"] == "poisson":
             check_counts(targets, weights)
     table, schema = read_training_table(X, arguments["categorical_features"], weights)
     return TrainingSet(table, schema, targets, tuple(classes) or None, weights)
+
+
+def weigh_classes(
+    arguments: Arguments, labels: Labels, classes: list[NDArray[Any]], weights: NDArray[np.float64] | None
+) -> NDArray[np.float64] | None:
+    """Return the weights with `class_weight` applied, unless that is left to each bag."""
+    if balances_each_bag(arguments):
+        return weights
+    rule = "balanced" if arguments["class_weight"] == "balanced_subsample" else arguments["class_weight"]
+    return apply_class_weight(rule, labels, classes, weights)
 
 
 def grow(arguments: Arguments, data: TrainingSet, sampling: Sampling, seeds: tuple[int, ...]) -> Fitted:

@@ -1,0 +1,74 @@
+"""A forest from partitions that no one machine holds together."""
+
+import copy
+from numbers import Integral
+from typing import Any, TypeVar
+
+from treeforge._data.limits import MAX_ROWS
+from treeforge._estimator.ensemble import Forest
+from treeforge._model.tree import Tree
+from treeforge._training.fitted import Fitted
+from treeforge._training.fitting import show_progress
+from treeforge._training.growing import do_nothing
+from treeforge._training.plan import CLASSIFICATION_CRITERIA, REGRESSION_CRITERIA, TREE_ARGUMENTS, draw_seeds
+from treeforge.dask._memory import find_capacity
+from treeforge.dask._partitions import Partitions, require_dask
+from treeforge.dask._samples import count_draws, plan_groups
+from treeforge.dask._survey import survey
+from treeforge.dask._waves import Job, grow_groups
+
+AnyForest = TypeVar("AnyForest", bound=Forest)
+
+
+def fit(forest: AnyForest, X: Any, y: Any, *, sample_rows: int | None = None) -> AnyForest:
+    """Return a fitted clone of `forest`, grown on the cluster of the current `distributed.Client`.
+
+    Each group of trees grows on its own random sample of all partitions. The result is an ordinary forest, but has no
+    out-of-bag features.
+
+    Parameters
+    ----------
+    forest : a treeforge forest
+        It stays as it is.
+    X, y : Dask arrays or data frames
+        Their partitions hold the same rows, unless both are arrays with known chunk sizes.
+    sample_rows : int or None
+        The rows in a sample. None is as many as the smallest worker's memory allows. The result has the number as
+        `sample_rows_`; with equal `random_state`, partitions and `sample_rows`, every cluster grows the same forest.
+    """
+    distributed = require_dask("distributed")
+    _check(forest, sample_rows)
+    clone = forest.__sklearn_clone__()
+    arguments = clone._checked_arguments() | {"n_jobs": 1}
+    partitions, client = Partitions(X, y), distributed.default_client()
+
+    layout, lengths = survey(client, partitions, arguments)
+    n_rows, capacity = sum(lengths), find_capacity(client, layout)
+    sample_rows = min(int(sample_rows or capacity.working), n_rows)
+    arguments["max_samples"] = count_draws(arguments, n_rows, sample_rows)
+    seeds = draw_seeds(forest.get_params()["random_state"], 0, arguments["n_estimators"])
+    job = Job(client, partitions, lengths, layout, arguments, seeds)
+    groups = plan_groups(lengths, sample_rows, len(seeds))
+    with show_progress(len(seeds), arguments["verbose"]) as on_tree:
+        grown = grow_groups(job, groups, capacity, on_tree or do_nothing)
+
+    schema, classes = layout.schema, layout.classes
+    criterion = (CLASSIFICATION_CRITERIA | REGRESSION_CRITERIA)[arguments["criterion"]]
+    shared = (schema.n_features, classes and tuple(map(len, classes)), criterion, schema.levels)
+    trees = tuple(Tree(arrays, *shared) for arrays in grown)
+    tree_arguments = {name: copy.copy(arguments[name]) for name in TREE_ARGUMENTS}
+    clone._adopt(Fitted(schema, classes, trees, seeds, tree_arguments, sample_rows=sample_rows))
+    return clone
+
+
+def _check(forest: Any, sample_rows: Any) -> None:
+    if not isinstance(forest, Forest):
+        raise TypeError(f"treeforge.dask.fit takes a treeforge forest, not a {type(forest).__name__}.")
+    arguments = forest.get_params()
+    if arguments["oob_score"]:
+        raise ValueError("oob_score cannot go together with a fit on partitions. Score rows that you held out instead.")
+    if arguments["warm_start"] and forest.__sklearn_is_fitted__():
+        raise ValueError("warm_start cannot go together with a fit on partitions. Fit the new trees, and merge.")
+    is_count = isinstance(sample_rows, Integral) and not isinstance(sample_rows, bool)
+    if sample_rows is not None and not (is_count and 1 <= sample_rows <= MAX_ROWS):
+        raise ValueError(f"sample_rows must be None or an int from 1 to {MAX_ROWS:,}, not {sample_rows!r}.")

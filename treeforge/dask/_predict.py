@@ -1,0 +1,91 @@
+"""Lazy predictions, partition by partition."""
+
+import pickle
+import uuid
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treeforge._data.frames import as_frame
+from treeforge._data.selection import check_width, locate_features
+from treeforge._estimator.model import Classifier, Model
+from treeforge.dask._partitions import in_whole_rows, is_frame, require_dask
+
+
+def predict(forest: Model, X: Any) -> Any:
+    """Return `forest.predict(X)` as a lazy collection, with the partitions of the Dask array or data frame `X`.
+
+    An array gives an array. A data frame gives a series with its index, or for several outputs a data frame.
+    """
+    X, model = _prepare(forest, X)
+    example = _lean_copy(forest, n_trees=1).predict(np.full((1, forest.n_features_in_), np.nan))
+    return _map(_predict, model, X, example[:0])
+
+
+def predict_proba(forest: Classifier, X: Any) -> Any:
+    """Return `forest.predict_proba(X)` as a lazy collection, or for several outputs a list of them.
+
+    An array gives an array. A data frame gives a data frame with its index, and the classes as its columns.
+    """
+    if not isinstance(forest, Classifier):
+        raise TypeError(f"treeforge.dask.predict_proba takes a treeforge classifier, not a {type(forest).__name__}.")
+    X, model = _prepare(forest, X)
+    shares = [
+        _map(partial(_predict_proba, output=output), model, X, np.empty((0, len(labels))), labels)
+        for output, labels in enumerate(forest._fitted.classes or ())
+    ]
+    return shares[0] if len(shares) == 1 else shares
+
+
+def _prepare(forest: Model, X: Any) -> tuple[Any, Any]:
+    """X, with its columns checked, and the model as it is now, in one task that all the partitions' tasks share."""
+    if not isinstance(forest, Model):
+        raise TypeError(f"treeforge.dask predicts with a treeforge estimator, not a {type(forest).__name__}.")
+    fitted, X = forest._fitted, in_whole_rows(X, "X")
+    if is_frame(X):
+        locate_features(as_frame(require_dask("pandas").DataFrame(columns=X.columns), "X"), fitted.schema)
+    else:
+        check_width(X.shape[1], fitted.schema)
+    load = require_dask("dask").delayed(pickle.loads)
+    return X, load(pickle.dumps(_lean_copy(forest)), dask_key_name=f"treeforge-model-{uuid.uuid4().hex}")
+
+
+def _lean_copy(forest: Model, n_trees: int | None = None) -> Any:
+    """Without what only the training rows need."""
+    lean, fitted = forest.__sklearn_clone__(), forest._fitted
+    lean._adopt(replace(fitted, trees=fitted.trees[:n_trees], seeds=fitted.seeds[:n_trees], bags=None, out_of_bag=None))
+    if "n_jobs" in lean.get_params():
+        lean.set_params(n_jobs=1, oob_score=False)  # Dask has the threads, and a metric need not be picklable
+    return lean
+
+
+def _map(method: Callable[..., Any], model: Any, X: Any, nothing: NDArray[Any], columns: Any = None) -> Any:
+    """`nothing` is the result for no rows."""
+    task = partial(_run, method=method, nothing=nothing)
+    if is_frame(X):
+        task = partial(_with_index, task=task, columns=columns)
+        return X.map_partitions(task, model, meta=task(X._meta, None), enforce_metadata=False)
+    chunks = (X.chunks[0], *((width,) for width in nothing.shape[1:]))
+    return X.map_blocks(task, model, chunks=chunks, drop_axis=[1] if nothing.ndim == 1 else [], meta=nothing)
+
+
+def _run(X: Any, model: Any, *, method: Callable[..., Any], nothing: NDArray[Any]) -> Any:
+    return method(model, X) if X.shape[0] else nothing
+
+
+def _with_index(X: Any, model: Any, *, task: Callable[..., Any], columns: Any) -> Any:
+    pandas, values = require_dask("pandas"), task(X, model)
+    return pandas.Series(values, X.index) if values.ndim == 1 else pandas.DataFrame(values, X.index, columns)
+
+
+def _predict(model: Any, X: Any) -> Any:
+    return model.predict(X)
+
+
+def _predict_proba(model: Any, X: Any, *, output: int) -> Any:
+    shares = model.predict_proba(X)
+    return shares[output] if isinstance(shares, list) else shares

@@ -1,0 +1,81 @@
+"""The first pass over the partitions: how long each is, and one schema and one list of classes for all."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from treeforge._data.features import read_training_table
+from treeforge._data.schema import Schema
+from treeforge._data.table import Dense
+from treeforge._data.targets import read_labels, read_values
+from treeforge._data.union import unite_classes, unite_schemas
+from treeforge._training.cluster import cancelled_on_exit
+from treeforge._training.fitted import Classes
+from treeforge._training.plan import CLASSIFICATION_CRITERIA, Arguments
+from treeforge.dask._partitions import Partitions
+
+SUBJECT = "The partitions"
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """What it takes to read any partition as the whole table would be read."""
+
+    schema: Schema
+    classes: Classes | None
+    n_outputs: int
+    dtype: np.dtype[Any]  # holds every feature's numbers
+
+
+@dataclass(frozen=True, slots=True)
+class Findings:
+    """Of one partition that has rows."""
+
+    n_rows: int
+    layout: Layout
+    blanks: set[int]  # the features that pass for numbers, but hold only gaps
+
+
+def survey(client: Any, partitions: Partitions, arguments: Arguments) -> tuple[Layout, list[int]]:
+    """The layout, and the length of each partition."""
+    tasks = {index: partial(_inspect, index=index) for index in range(len(partitions))}
+    with cancelled_on_exit(client) as futures:
+        futures += partitions.map(client, "survey", tasks, arguments)
+        findings: list[Findings | None] = client.gather(futures)
+    found = [each for each in findings if each]
+    if not found:
+        raise ValueError("X has no rows.")
+    layouts = [each.layout for each in found]
+    schema, _ = unite_schemas([each.schema for each in layouts], [each.blanks for each in found], SUBJECT)
+    outputs = zip(*(each.classes or () for each in layouts), strict=True)
+    classes = tuple(unite_classes(lists, SUBJECT)[0] for lists in outputs) or None
+    dtype = np.result_type(*{each.dtype for each in layouts})
+    return Layout(schema, classes, layouts[0].n_outputs, dtype), [each.n_rows if each else 0 for each in findings]
+
+
+@contextmanager
+def errors_in(place: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        error.add_note(f"This happened in {place}.")
+        raise
+
+
+def _inspect(X: Any, y: Any, arguments: Arguments, *, index: int) -> Findings | None:
+    n_rows, classifies = X.shape[0], arguments["criterion"] in CLASSIFICATION_CRITERIA
+    if not n_rows and not len(y):
+        return None
+    with errors_in(f"partition {index}, where the rows count from 0"):
+        classes = tuple(read_labels(y, n_rows)[1]) if classifies else None
+        n_outputs = len(classes) if classes else read_values(y, n_rows).shape[1]
+        table, schema = read_training_table(X, arguments["categorical_features"])
+    if not isinstance(table, Dense):
+        raise TypeError("treeforge.dask.fit takes no sparse partitions. Make them dense with X.map_blocks.")
+    is_blank = np.concatenate([np.isnan(np.fmax.reduce(block)) for block in table.blocks])
+    layout = Layout(schema, classes, n_outputs, np.result_type(*{block.dtype for block in table.blocks}))
+    return Findings(n_rows, layout, set(np.flatnonzero(is_blank).tolist()).difference(schema.encoded))
