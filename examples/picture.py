@@ -28,6 +28,6 @@ tree = DecisionTreeClassifier(max_leaf_nodes=4, random_state=0).fit(trips, way)
 figure = plt.figure(figsize=(5.8, 4.2))
 plot_tree(tree, ax=figure.add_axes((0, 0, 1, 1)), filled=True, rounded=True, impurity=False)
 if len(sys.argv) > 1:
-    figure.savefig(sys.argv[1], dpi=120, bbox_inches="tight")
+    figure.savefig(sys.argv[1], dpi=150, bbox_inches="tight")
 else:
     plt.show()
