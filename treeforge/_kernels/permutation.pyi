@@ -1,18 +1,19 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from treeforge._data.table import Table
+from treeforge._kernels.columns import Columns
 from treeforge._model.arrays import Routing
 
 class Scorer:
     def __init__(
         self,
-        table: Table,
-        truth: NDArray[np.float64],
+        columns: Columns,
         routing: Routing,
+        rows: NDArray[np.int32],
+        shifts: NDArray[np.int32],
+        truth: NDArray[np.float64],
         predicted: NDArray[np.float64],
         classifies: bool,
+        stop: bytearray,
     ) -> None: ...
-    def sum_losses(
-        self, rows: NDArray[np.int32], shifts: NDArray[np.int32], stop: bytearray
-    ) -> NDArray[np.float64]: ...
+    def sum_losses(self) -> NDArray[np.float64]: ...

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from treeforge._data.features import read_table
 from treeforge._data.sparse import by_row
-from treeforge._data.table import Dense, Labels, Sparse, Table, Targets
+from treeforge._data.table import Dense, Labels, Table, Targets
 from treeforge._data.targets import read_labels, read_values
 from treeforge._estimator.ensemble import Forest
+from treeforge._kernels.columns import Columns
 from treeforge._kernels.permutation import Scorer
 from treeforge._model.tree import Tree
 from treeforge._stoppable import run_stoppable
@@ -47,14 +48,14 @@ def oob_importance(forest: Any, X: Any, y: Any) -> Importances:
     sampling = bags.sampling
     if sampling.n_draws is None:
         raise ValueError("oob_importance needs a forest fitted with bootstrap=True: without it no row is out of bag.")
-    table = read_table(X, fitted.schema)
+    table = _by_column(read_table(X, fitted.schema))
     targets = _read_targets(y, table.shape[0], fitted.classes)
-    if targets is None or fingerprint(_by_column(table), targets) != bags.fingerprint:
+    if targets is None or fingerprint(table, targets) != bags.fingerprint:
         raise ValueError(
             f"oob_importance needs the training data: the {sampling.n_rows} rows of X and y that the forest was "
             "fitted on, unchanged and in the same order. For other rows, use sklearn.inspection.permutation_importance."
         )
-    table = _as_one_block(table)
+    columns, classifies = Columns(table), isinstance(targets, Labels)
     truth, predict = _in_common_units(targets, sampling)
 
     def score_tree(index: int, stop: bytearray) -> Floats | None:
@@ -62,8 +63,8 @@ def oob_importance(forest: Any, X: Any, y: Any) -> Importances:
         rows, shifts = plan_shuffles(sampling, fitted.seeds[index], tree.n_features)
         if len(rows) < 2:
             return None
-        scorer = Scorer(table, truth, tree.arrays.routing, predict(tree), isinstance(targets, Labels))
-        return scorer.sum_losses(rows, shifts, stop) / (len(rows) * tree.n_outputs)
+        scorer = Scorer(columns, tree.arrays.routing, rows, shifts, truth[rows], predict(tree), classifies, stop)
+        return scorer.sum_losses() / (len(rows) * tree.n_outputs)
 
     drops = _Moments(fitted.schema.n_features)
     run_stoppable(score_tree, range(len(fitted.trees)), count_threads(forest._n_jobs), drops.add)
@@ -133,10 +134,3 @@ def _by_column(table: Table) -> Table:
     if isinstance(table, Dense):
         return table
     return replace(by_row(replace(table, shape=table.shape[::-1])), shape=table.shape)
-
-
-def _as_one_block(table: Table) -> Table:
-    if isinstance(table, Sparse) or len(table.blocks) == 1:
-        return table
-    cells = np.empty(table.shape, np.result_type(*{block.dtype for block in table.blocks}))
-    return Dense((np.concatenate(table.blocks, axis=1, out=cells),), table.shape)
