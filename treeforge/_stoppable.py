@@ -1,4 +1,8 @@
-"""Tasks of unknown length on threads. Their kernels watch a flag, so Ctrl-C need not wait for them to finish."""
+"""Tasks of unknown length on threads. Their kernels watch a flag, so Ctrl-C need not wait for them to finish.
+
+Only the main thread hears Ctrl-C, so here it must stay free to set the flag. In `run_tasks` it works too, which spares
+short tasks the start of a thread.
+"""
 
 from collections import deque
 from collections.abc import Callable, Iterable

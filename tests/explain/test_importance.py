@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 
 import treeforge as tf
 from explained_models import CASES, dense, fit_case
 from treeforge.explain import oob_importance
-from treeforge.explain._importance import plan_shuffles
+from treeforge.explain._importance import shuffle_out_of_bag
 
 
 def drops_by_predicting(forest, X, y, weights):
@@ -24,11 +25,11 @@ def drops_by_predicting(forest, X, y, weights):
 
     drops = np.empty((len(forest), X.shape[1]))
     for tree, (member, bag) in enumerate(zip(forest, forest.estimators_samples_, strict=True)):
-        rows, shifts = plan_shuffles(forest._fitted.bags.sampling, member.random_state, X.shape[1])
+        rows = shuffle_out_of_bag(forest._fitted.bags.sampling, member.random_state)
         assert sorted(rows) == np.setdiff1d(np.flatnonzero(weighs), bag).tolist()
-        for feature, shift in enumerate(shifts):
+        for feature in range(X.shape[1]):
             shuffled = X[rows]
-            shuffled[:, feature] = np.roll(shuffled[:, feature], -shift)
+            shuffled[:, feature] = np.roll(shuffled[:, feature], -1)
             drops[tree, feature] = score(member, X[rows], y[rows]) - score(member, shuffled, y[rows])
     return drops
 
@@ -49,6 +50,20 @@ def test_many_rows_of_any_type_and_layout(dtype):
     rng = np.random.default_rng(0)
     X, y = rng.integers(9, size=(12, 900)).astype(dtype).T[::-1], rng.integers(3, size=900)
     assert_importances(tf.ExtraTreesClassifier(3, bootstrap=True, random_state=0).fit(X, y), X, y)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csc_array])
+def test_paths_with_many_features_of_any_density(form):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 40)) * (rng.random((600, 40)) < np.linspace(0, 1, 40))
+    X, y = form(X), rng.normal(size=600)
+    assert_importances(tf.ExtraTreesRegressor(2, bootstrap=True, max_features=1, random_state=0).fit(X, y), X, y)
+
+
+def test_rows_with_more_detours_than_are_held_at_once():
+    X = np.random.default_rng(0).integers(2, size=(100_000, 24), dtype=np.uint8)
+    y = X.sum(axis=1) % 2
+    assert_importances(tf.ExtraTreesClassifier(1, bootstrap=True, max_features=1, random_state=0).fit(X, y), X, y)
 
 
 @pytest.mark.parametrize("kind", [tf.RandomForestClassifier, tf.RandomForestRegressor])

@@ -46,7 +46,7 @@ def test_frames_are_matched_by_name_and_indexed_by_position():
     assert index[:, 0].tolist() == list(range(29, -1, -1))
 
 
-@pytest.mark.parametrize("k", [0, -1, 11, 2.0, None])
+@pytest.mark.parametrize("k", [0, -1, 11, 2.0, True, None])
 def test_a_bad_k_is_refused(k):
     forest, X, _, _ = fit_case("regression", "plain")
     with pytest.raises(ValueError, match="k must be an int from 1 to 10"):

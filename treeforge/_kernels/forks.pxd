@@ -46,7 +46,7 @@ cdef inline Fork* lay_out(routing, Workspace owner) except NULL:
 
 cdef inline bint goes_right(const Fork* fork, double value) noexcept nogil:
     if not isnan(fork.threshold):
-        return (value > fork.threshold) | (fork.missing_right & (value != value))
+        return not value <= fork.threshold if fork.missing_right else value > fork.threshold
     cdef const int32_t* level = fork.levels
     cdef Py_ssize_t half, n_levels = fork.n_levels
     while n_levels > 1:

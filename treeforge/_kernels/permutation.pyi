@@ -10,7 +10,6 @@ class Scorer:
         columns: Columns,
         routing: Routing,
         rows: NDArray[np.int32],
-        shifts: NDArray[np.int32],
         truth: NDArray[np.float64],
         predicted: NDArray[np.float64],
         classifies: bool,

@@ -8,7 +8,8 @@ a node pass it together: its column and test are then fixed, and no branch depen
 import numpy as np
 
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.math cimport isnan
+from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy
 
 from treeforge._kernels.cells cimport FLOAT32, FLOAT64, Cells, read_cell
@@ -38,7 +39,7 @@ cdef struct Node:
 
 @cython.final
 cdef class Scorer(Workspace):
-    """The `rows` stand in a circle, and each has as its donor for a feature the one `shifts[feature]` places on.
+    """The `rows` stand in a circle, and each is the donor of the one before it.
 
     `truth` has the targets of each of these rows, and `predicted` those of each leaf.
     """
@@ -46,8 +47,7 @@ cdef class Scorer(Workspace):
     cdef Columns columns
     cdef const Fork* forks
     cdef Py_ssize_t n_rows, n_nodes, room
-    cdef const int32_t[::1] circle  # twice round
-    cdef const int32_t[::1] shifts
+    cdef const int32_t[::1] circle  # ends with its first row again
     cdef const double[:, ::1] truth, predicted
     cdef bint classifies
     cdef StopFlag stopped
@@ -57,35 +57,36 @@ cdef class Scorer(Workspace):
     cdef Walker* joining
     cdef Walker* stack
     cdef Walker* going_left
-    cdef uint8_t* sides
-    cdef int32_t* last_detour  # the feature of each row's, in the order of `by_leaf`
+    cdef int32_t* last_detour  # by place: the feature of the row's latest
     cdef double* own_loss  # by place
     cdef double[::1] added_loss  # by feature
     cdef double* unpacked  # one sparse column
     cdef int32_t unpacked_feature
+    cdef double* looked_up  # some cells of another
 
-    def __cinit__(self, Columns columns, routing, rows, shifts, truth, predicted, bint classifies, bytearray stop):
+    def __cinit__(self, Columns columns, routing, rows, truth, predicted, bint classifies, bytearray stop):
         self.buffers += [routing, stop]
         self.columns, self.forks, self.stopped = columns, lay_out(routing, self), watch(stop)
         self.n_rows, self.n_nodes, self.room = len(rows), len(routing.feature), DETOURS_PER_ROW * len(rows)
-        self.circle, self.shifts = np.concatenate([rows, rows]), shifts
+        self.circle = np.append(rows, rows[:1])
         self.truth, self.predicted, self.classifies = truth, predicted, classifies
         self.nodes = <Node*>self.reserve(self.n_nodes, sizeof(Node))
         self.by_leaf = <Walker*>self.reserve(self.n_rows, sizeof(Walker))
         self.joining = <Walker*>self.reserve(self.room, sizeof(Walker))
         self.stack = <Walker*>self.reserve(self.room, sizeof(Walker))
         self.going_left = <Walker*>self.reserve(self.room, sizeof(Walker))
-        self.sides = <uint8_t*>self.reserve(self.room, sizeof(uint8_t))
         self.last_detour = <int32_t*>self.reserve(self.n_rows, sizeof(int32_t))
         self.own_loss = <double*>self.reserve(self.n_rows, sizeof(double))
         self.added_loss = np.zeros(columns.n_features)
-        self.unpacked = <double*>self.reserve(columns.n_rows if columns.is_sparse else 0, sizeof(double))
-        self.unpacked_feature = NO_FEATURE
+        if columns.is_sparse:
+            self.unpacked, self.unpacked_feature = <double*>self.reserve(columns.n_rows, sizeof(double)), NO_FEATURE
+            self.looked_up = <double*>self.reserve(columns.n_rows, sizeof(double))
 
     def sum_losses(self):
         """For each feature, the loss that its donors add. Call it once."""
         cdef int32_t[::1] first_split = np.full(self.columns.n_features, -1, np.int32)
-        cdef Py_ssize_t node, feature, n_detours = 0
+        cdef Py_ssize_t node, feature
+        cdef Walker* end = self.joining
         with nogil:
             for node in reversed(range(self.n_nodes)):
                 feature = self.forks[node].feature
@@ -93,12 +94,13 @@ cdef class Scorer(Workspace):
                     self.nodes[node].next_split, first_split[feature] = first_split[feature], node
             self.walk_rows()
             for feature in range(first_split.shape[0]):
-                if n_detours + self.n_rows > self.room:
+                if end - self.joining + self.n_rows > self.room:
                     self.walk(self.stack, False)
-                    n_detours = 0
+                    end = self.joining
                 node = first_split[feature]
                 while node >= 0 and not self.stopped[0]:
-                    n_detours = self.start_detours(node, n_detours)
+                    end = self.start_detours(node, False, end)
+                    end = self.start_detours(node, True, end)
                     node = self.nodes[node].next_split
             self.walk(self.stack, False)
         return np.asarray(self.added_loss)
@@ -112,14 +114,14 @@ cdef class Scorer(Workspace):
 
     cdef void walk(self, Walker* stack, bint are_rows) noexcept nogil:
         """Take the joining walkers to their leaves. In preorder, those of the next node are always on top."""
-        cdef Py_ssize_t index, n, n_left, height = 0
+        cdef Py_ssize_t index, n, n_right, height = 0
         cdef const Fork* fork
         cdef Node* node
         for index in range(self.n_nodes):
             if self.stopped[0]:
                 return
             fork, node = self.forks + index, self.nodes + index
-            memcpy(stack + height, self.joining + node.first_joining, node.n_joining * sizeof(Walker))
+            copy(stack + height, self.joining + node.first_joining, node.n_joining)
             height += node.n_joining
             n = node.n_arriving + node.n_joining
             node.n_arriving = node.n_joining = 0
@@ -129,66 +131,62 @@ cdef class Scorer(Workspace):
                 height -= n
                 self.score(stack + height, n, fork.right, are_rows)
             elif n:
-                self.find_sides(fork, stack + height - n, n, &self.circle[0])
-                n_left = partition(stack + height - n, n, self.sides, self.going_left)
-                self.nodes[index + 1].n_arriving, self.nodes[fork.right].n_arriving = n_left, n - n_left
+                n_right = self.split(fork[0], stack + height - n, n)
+                copy(stack + height - n + n_right, self.going_left, n - n_right)
+                self.nodes[index + 1].n_arriving, self.nodes[fork.right].n_arriving = n - n_right, n_right
 
-    cdef Py_ssize_t start_detours(self, Py_ssize_t index, Py_ssize_t n_detours) noexcept nogil:
-        """Add those of one split to `joining`, and return the new number there."""
+    cdef Walker* start_detours(self, Py_ssize_t index, bint to_right, Walker* detours) noexcept nogil:
+        """Write those that start at one child of a split, and return their end."""
         cdef const Fork* fork = self.forks + index
-        cdef Node* children[2]
-        cdef Py_ssize_t side, i, first = self.nodes[index].first_row
-        cdef int32_t feature = fork.feature
-        cdef bint parts
-        children[0], children[1] = self.nodes + index + 1, self.nodes + fork.right
-        self.find_sides(fork, self.by_leaf + first, self.nodes[index].n_rows, &self.circle[self.shifts[feature]])
-        for side in range(2):
-            children[side].first_joining = n_detours
-            for i in range(children[1 - side].first_row, children[1 - side].first_row + children[1 - side].n_rows):
-                parts = (self.sides[i - first] == side) & (self.last_detour[i] != feature)
-                self.last_detour[i] += parts * (feature - self.last_detour[i])
-                self.joining[n_detours] = Walker(self.by_leaf[i].place, feature)
-                n_detours += parts
-            children[side].n_joining = n_detours - children[side].first_joining
-        return n_detours
+        cdef Node* child = self.nodes + (fork.right if to_right else index + 1)
+        cdef const Node* sibling = self.nodes + (index + 1 if to_right else fork.right)
+        cdef int32_t place, feature = fork.feature
+        cdef Py_ssize_t i, n_right, n = 0
+        for i in range(sibling.first_row, sibling.first_row + sibling.n_rows):
+            place = self.by_leaf[i].place
+            detours[n] = Walker(place, feature)
+            n += self.last_detour[place] != feature
+        n_right = self.split(fork[0], detours, n) if n else 0
+        child.first_joining, child.n_joining = detours - self.joining, n_right if to_right else n - n_right
+        if not to_right:
+            copy(detours, self.going_left, child.n_joining)
+        for i in range(child.n_joining):
+            self.last_detour[detours[i].place] = feature
+        return detours + child.n_joining
 
-    cdef void find_sides(
-        self, const Fork* fork, const Walker* walkers, Py_ssize_t n, const int32_t* circle
-    ) noexcept nogil:
-        cdef Py_ssize_t i, shift = self.shifts[fork.feature]
+    cdef Py_ssize_t split(self, Fork fork, Walker* walkers, Py_ssize_t n) noexcept nogil:
+        """Keep those that go right, and return their number. The others move to `going_left`."""
+        cdef const int32_t* circle = &self.circle[0]
         cdef Cells cells
-        if not self.columns.is_sparse:
+        if self.columns.is_sparse:
+            cells = Cells(<char*>self.read_sparse(fork.feature, walkers, n), sizeof(double), FLOAT64)
+        else:
             cells = self.columns.cells[fork.feature]
-        elif self.unpack(fork.feature, n):
-            cells = Cells(<char*>self.unpacked, sizeof(double), FLOAT64)
-        else:
-            for i in range(n):
-                self.sides[i] = goes_right(
-                    fork, self.columns.value(fork.feature, circle[source(walkers[i], fork.feature, shift)])
-                )
-            return
-        if cells.type == FLOAT32:  # with the type spelt out, the loop has no choice left in it
-            test_cells(fork[0], Cells(cells.data, cells.stride, FLOAT32), circle, shift, walkers, n, self.sides)
-        elif cells.type == FLOAT64:
-            test_cells(fork[0], Cells(cells.data, cells.stride, FLOAT64), circle, shift, walkers, n, self.sides)
-        else:
-            test_cells(fork[0], cells, circle, shift, walkers, n, self.sides)
+        # With the usual cases spelt out, their loops have no choice left in them.
+        if cells.type == FLOAT32 and not isnan(fork.threshold):
+            return split_by(fork, Cells(cells.data, cells.stride, FLOAT32), circle, walkers, n, self.going_left)
+        if cells.type == FLOAT64 and not isnan(fork.threshold):
+            return split_by(fork, Cells(cells.data, cells.stride, FLOAT64), circle, walkers, n, self.going_left)
+        return split_by(fork, cells, circle, walkers, n, self.going_left)
 
-    cdef bint unpack(self, int32_t feature, Py_ssize_t n_reads) noexcept nogil:
-        """Write out a sparse column in full, unless it is quicker to search it for so few reads."""
+    cdef const double* read_sparse(self, int32_t feature, const Walker* walkers, Py_ssize_t n) noexcept nogil:
+        """A dense column that is right at least where these walkers read it."""
         cdef const int64_t* starts = &self.columns.indptr[0]
-        cdef int64_t entry
+        cdef int64_t i, row
         if feature == self.unpacked_feature:
-            return True
-        if starts[feature + 1] - starts[feature] > n_reads * BISECTION_COST:
-            return False
+            return self.unpacked
+        if starts[feature + 1] - starts[feature] > n * BISECTION_COST:
+            for i in range(n):
+                row = self.circle[source(walkers[i], feature)]
+                self.looked_up[row] = self.columns.value(feature, row)
+            return self.looked_up
         if self.unpacked_feature != NO_FEATURE:
-            for entry in range(starts[self.unpacked_feature], starts[self.unpacked_feature + 1]):
-                self.unpacked[self.columns.indices[entry]] = 0
-        for entry in range(starts[feature], starts[feature + 1]):
-            self.unpacked[self.columns.indices[entry]] = self.columns.data[entry]
+            for i in range(starts[self.unpacked_feature], starts[self.unpacked_feature + 1]):
+                self.unpacked[self.columns.indices[i]] = 0
+        for i in range(starts[feature], starts[feature + 1]):
+            self.unpacked[self.columns.indices[i]] = self.columns.data[i]
         self.unpacked_feature = feature
-        return True
+        return self.unpacked
 
     cdef inline void score(self, const Walker* walkers, Py_ssize_t n, Py_ssize_t leaf, bint are_rows) noexcept nogil:
         """A loss is a sum over the outputs: of wrong classes, or of squared errors."""
@@ -205,26 +203,31 @@ cdef class Scorer(Workspace):
                 self.added_loss[walkers[i].feature] += loss - self.own_loss[walkers[i].place]
 
 
-cdef inline Py_ssize_t source(Walker walker, int32_t feature, Py_ssize_t shift) noexcept nogil:
+cdef inline Py_ssize_t source(Walker walker, int32_t feature) noexcept nogil:
     """The place of the row that gives a walker this feature's value."""
-    return walker.place + (shift & -<Py_ssize_t>(walker.feature == feature))
+    return <Py_ssize_t>walker.place + (walker.feature == feature)
 
 
-cdef inline void test_cells(
-    Fork fork, Cells cells, const int32_t* circle, Py_ssize_t shift, const Walker* walkers, Py_ssize_t n, uint8_t* sides
+cdef inline Py_ssize_t split_by(
+    Fork fork, Cells cells, const int32_t* circle, Walker* walkers, Py_ssize_t n, Walker* left
 ) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(n):
-        sides[i] = goes_right(&fork, read_cell(cells, circle[source(walkers[i], fork.feature, shift)]))
-
-
-cdef inline Py_ssize_t partition(Walker* walkers, Py_ssize_t n, const uint8_t* sides, Walker* spare) noexcept nogil:
-    """Move those that go left to the end, and return their number."""
-    cdef Py_ssize_t i, n_right = 0
+    """Reading has a loop of its own, so that its cache misses overlap: a load may wait for any earlier store."""
+    cdef Walker* right = walkers
+    cdef Py_ssize_t i, start, stop = 0
+    cdef uint64_t sides
     cdef Walker walker
-    for i in range(n):
-        walker = walkers[i]
-        walkers[n_right] = spare[i - n_right] = walker
-        n_right += sides[i]
-    memcpy(walkers + n_right, spare, (n - n_right) * sizeof(Walker))
-    return n - n_right
+    while stop < n:
+        start, stop, sides = stop, min(stop + 64, n), 0
+        for i in reversed(range(start, stop)):
+            sides = 2 * sides + goes_right(&fork, read_cell(cells, circle[source(walkers[i], fork.feature)]))
+        for i in range(start, stop):
+            walker = walkers[i]
+            left[i] = right[0] = walker
+            right += sides & 1
+            left -= sides & 1
+            sides >>= 1
+    return right - walkers
+
+
+cdef inline void copy(Walker* to, const Walker* walkers, Py_ssize_t n) noexcept nogil:
+    memcpy(to, walkers, n * sizeof(Walker))

@@ -60,10 +60,10 @@ def oob_importance(forest: Any, X: Any, y: Any) -> Importances:
 
     def score_tree(index: int, stop: bytearray) -> Floats | None:
         tree = fitted.trees[index]
-        rows, shifts = plan_shuffles(sampling, fitted.seeds[index], tree.n_features)
+        rows = shuffle_out_of_bag(sampling, fitted.seeds[index])
         if len(rows) < 2:
             return None
-        scorer = Scorer(columns, tree.arrays.routing, rows, shifts, truth[rows], predict(tree), classifies, stop)
+        scorer = Scorer(columns, tree.arrays.routing, rows, truth[rows], predict(tree), classifies, stop)
         return scorer.sum_losses() / (len(rows) * tree.n_outputs)
 
     drops = _Moments(fitted.schema.n_features)
@@ -73,13 +73,11 @@ def oob_importance(forest: Any, X: Any, y: Any) -> Importances:
     return Importances(drops.mean, np.sqrt(drops.squares / drops.count), name_features(fitted.schema))
 
 
-def plan_shuffles(sampling: Sampling, seed: int, n_features: int) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-    """A tree's out-of-bag rows in a random circle, and how many places each feature's values move round it."""
+def shuffle_out_of_bag(sampling: Sampling, seed: int) -> NDArray[np.int32]:
+    """A tree's out-of-bag rows in a random circle. Each takes a shuffled feature's value from the next."""
     is_out = np.ones(sampling.n_rows, bool) if sampling.weights is None else sampling.weights > 0
     is_out[draw_rows(sampling, seed)] = False
-    random = np.random.default_rng(seed)
-    rows = random.permutation(np.flatnonzero(is_out)).astype(np.int32)
-    return rows, random.integers(1, max(len(rows), 2), n_features, np.int32)
+    return np.random.default_rng(seed).permutation(np.flatnonzero(is_out)).astype(np.int32)
 
 
 class _Moments:

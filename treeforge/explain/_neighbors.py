@@ -38,7 +38,7 @@ def neighbors(forest: Any, X: Any, reference: Any, k: int) -> tuple[NDArray[np.f
     """
     fitted = fitted_state(forest, "neighbors")
     table, known = read_table(X, fitted.schema), _read_reference(reference, fitted.schema)
-    if not isinstance(k, Integral) or not 1 <= k <= known.shape[0]:
+    if isinstance(k, bool) or not isinstance(k, Integral) or not 1 <= k <= known.shape[0]:
         raise ValueError(f"k must be an int from 1 to {known.shape[0]}, the number of reference rows, not {k!r}.")
     predictor, n_threads = fitted.predictor(forest._hard_voting, forest._n_jobs), count_threads(forest._n_jobs)
     by_leaf, n_trees = _index_leaves(fitted.trees, predictor, known, n_threads), len(fitted.trees)

@@ -105,9 +105,8 @@ def _explain_tree(tree: Tree, columns: NDArray[np.float64], hard_voting: bool, n
 
     n_slots, shares = int(tree.n_classes.sum()), weight[leaves] / weight[0]
     values, base = np.zeros((n_slots, len(features), columns.shape[1])), np.zeros(n_slots)
-    mirrored = (
-        np.cumsum(tree.n_classes)[tree.n_classes == 2] - 1
-    )  # the second of two classes gains what the first loses
+    # The second of two classes gains what the first loses.
+    mirrored = np.cumsum(tree.n_classes)[tree.n_classes == 2] - 1
     for slot, where, value in _predictions_by_slot(tree, hard_voting):
         # The kernel gets values near 1 and, if they cover all leaves, without their mean, which changes no result.
         _, exponent = np.frexp(np.abs(value).max())
