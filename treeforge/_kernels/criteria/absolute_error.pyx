@@ -5,7 +5,7 @@ from libc.string cimport memset
 
 from treeforge._kernels.criteria.base cimport fixed_weight, true_weight
 from treeforge._kernels.criteria.sums cimport Sums, add_terms
-from treeforge._kernels.numbers cimport bit_length
+from treeforge._kernels.numbers cimport bit_length, exponent_above, power_of_two
 from treeforge._kernels.sorting cimport Sorter, code_of, make_key, position_of
 from treeforge._kernels.vectors cimport Cut
 
@@ -167,13 +167,14 @@ cdef class AbsoluteError(Sums):
 
     cdef double describe(self, double* value) noexcept nogil:
         cdef double weight = self.weigh(), impurity = 0
+        cdef double scale = power_of_two(-exponent_above(weight) - bit_length(self.n_outputs))  # against overflow
         cdef bint differ = self.load()
         cdef Py_ssize_t i, output
         for output in range(self.n_outputs):
             value[output] = self.median(output, False) if differ else self.y[self.rows[0], output]
             for i in range(self.n):
-                impurity += true_weight(self, i) * fabs(self.y[self.rows[i], output] - value[output])
-        return impurity / weight / self.n_outputs
+                impurity += true_weight(self, i) * scale * fabs(self.y[self.rows[i], output] - value[output])
+        return impurity / (weight * scale) / self.n_outputs
 
 
 ctypedef AbsoluteError Scanned

@@ -32,6 +32,7 @@ cdef class Criterion(Workspace):
     cdef Py_ssize_t capacity, n_outputs
     cdef int pair_rows, bin_rows
     cdef Weights tree_weights
+    cdef double tree_scale  # their total and `weight_unit` are times this, which keeps real ones from underflowing
     cdef Limits limits
 
     # The tree's rows, their whole weights and any labels, in planes `pitch` apart. A node is a stretch of each.

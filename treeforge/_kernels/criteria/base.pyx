@@ -31,7 +31,9 @@ cdef class Criterion(Workspace):
                 n += weights.real[row] > 0
         self.tree_weights = weights
         self.visit(0, n)
-        self.tree_weights.total = self.weigh()
+        cdef double total = self.weigh()
+        self.tree_scale = 1 if weights.whole else power_of_two(-exponent_above(total))
+        self.tree_weights.total = total * self.tree_scale
         return n
 
     cdef void visit(self, int start, int n) noexcept nogil:
@@ -55,7 +57,7 @@ cdef class Criterion(Workspace):
     cdef void fix_weights(self) noexcept nogil:
         """Sum the weights. Real ones are scaled anew in each node, as finely as lets their sum fit 61 bits."""
         cdef int64_t total = 0
-        cdef double heaviest = 0, scale
+        cdef double heaviest = 0, lift, scale
         cdef int i
         if self.counts:
             for i in range(self.n):
@@ -63,11 +65,12 @@ cdef class Criterion(Workspace):
         else:
             for i in range(self.n):
                 heaviest = max(heaviest, true_weight(self, i))
-            scale = power_of_two(61 - bit_length(self.n) - exponent_above(heaviest))
+            lift = power_of_two(-exponent_above(heaviest))  # for tiny weights, one factor would overflow
+            scale = power_of_two(61 - bit_length(self.n) - exponent_above(heaviest * lift))
             for i in range(self.n):
-                self.real_weights[i] = max(1, <int64_t>(true_weight(self, i) * scale))
+                self.real_weights[i] = max(1, <int64_t>(true_weight(self, i) * lift * scale))
                 total += self.real_weights[i]
-            self.weight_unit = 1 / scale
+            self.weight_unit = self.tree_scale / lift / scale
         self.weight = total
 
     cdef void clear(self) noexcept nogil:
