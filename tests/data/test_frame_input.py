@@ -1,5 +1,6 @@
 import datetime as dt
 from decimal import Decimal
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from reading import LIBRARIES, NAN, at_predict, cells, every_library, fitted, on
 from treeforge._data.features import count_rows, read_table, read_training_table
 
 DAY = 86400
+CLOCKS_GO_BACK = dt.datetime(2020, 11, 1, 1, 30, tzinfo=ZoneInfo("America/New_York"))
 # Each column, and the numbers it stands for.
 COLUMNS = {
     "byte": (pa.array([3, 1, 2], pa.uint8()), [3, 1, 2]),
@@ -80,6 +82,11 @@ def test_any_library_serves_at_predict_with_columns_in_any_order(convert):
         (pa.array([DAY * 1000, None], pa.date64()), [DAY, NAN]),
         (pa.DictionaryArray.from_arrays([0, 1, 2, 3], ["b", None, "a", "b"]), [1, NAN, 0, 1]),
         (pa.chunked_array([pa.array([name]).dictionary_encode() for name in "ba"]), [1, 0]),
+        (pa.chunked_array([pa.DictionaryArray.from_arrays([0, 1], [name, None]) for name in "ba"]), [1, NAN, 0, NAN]),
+        (pa.chunked_array([pa.array(pd.Categorical(range(k, k + 100))) for k in (0, 100)]), np.arange(200)),
+        (pa.array([Decimal("1.5"), None], pa.decimal32(4, 1)), [1.5, NAN]),
+        (pl.Series([Decimal("2.5"), None, Decimal(-1), Decimal("2.5")]), [2.5, NAN, -1, 2.5]),
+        (pd.Series([CLOCKS_GO_BACK, CLOCKS_GO_BACK.replace(fold=1)], dtype=object), [1604208600, 1604212200]),
     ],
 )
 def test_types_of_one_library_are_read(column, numbers):

@@ -1,7 +1,8 @@
 """One column of X, y or the weights, in the same form whichever library it came from."""
 
+import datetime as dt
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,7 +56,10 @@ def column_of_array(array: NDArray[Any], name: str, gaps: NDArray[np.bool_] | No
 
 
 def column_of_objects(items: list[Any], name: str) -> Column:
-    if set(map(type, items)) <= {float, type(None)}:
+    types = set(map(type, items))
+    if dt.datetime in types:  # in the hour that repeats when the clocks go back, Python calls two instants equal
+        items = [item.astimezone(dt.UTC) if _is_repeated_hour(item) else item for item in items]
+    if types <= {float, type(None)}:
         floats = object_array(items).astype(np.float64)
         if not np.isnan(floats).all():  # gaps alone do not make a column one of numbers
             return Column(name, floats)
@@ -70,3 +74,7 @@ def unusable(name: str, value: object) -> TypeError:
         f"{name} holds a value of type {type(value).__name__}, which cannot be used. "
         "Each cell of the argument must be a string, a number, a boolean, a date, a time or a duration."
     )
+
+
+def _is_repeated_hour(item: object) -> TypeGuard[dt.datetime]:
+    return type(item) is dt.datetime and item.fold == 1 and item.tzinfo is not None

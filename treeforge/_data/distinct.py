@@ -5,7 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treeforge._data.pieces import cut_rows
+
 LARGEST_EXACT_INTEGER = 2**53  # in a float64
+ITEMS_PER_CALL = 2**16
 Codes = NDArray[np.signedinteger[Any]]  # positions in an array of values, -1 for a gap
 
 
@@ -21,10 +24,12 @@ def recode(codes: Codes, new_codes: Codes) -> Codes:
 
 def distinct_objects(items: list[Any]) -> tuple[NDArray[np.object_], Codes]:
     """The items that are not missing, in order of first appearance, and each row's code. They must be hashable."""
-    code_of = dict.fromkeys(items, -1)
+    code_of: dict[Any, int] = {}
+    for run in _runs(len(items)):
+        code_of |= dict.fromkeys(items[run], -1)
     distinct = [item for item in code_of if type(item) is str or not _is_missing(item)]
     code_of.update(zip(distinct, range(len(distinct)), strict=True))
-    return object_array(distinct), np.fromiter(map(code_of.__getitem__, items), np.int32, len(items))
+    return object_array(distinct), _look_up(code_of, items)
 
 
 def sorted_distinct(values: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
@@ -51,7 +56,23 @@ def sorted_distinct(values: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
             return sample, positions
         distinct = np.union1d(sample, values[strangers])
         return distinct, distinct.searchsorted(values)
+    if values.dtype == object:  # Python sorts its own objects several times as fast as numpy does
+        items = values.tolist()
+        ascending = sorted(dict.fromkeys(items))
+        return object_array(ascending), _look_up(dict(zip(ascending, range(len(ascending)), strict=True)), items)
     return np.unique(values, return_inverse=True)
+
+
+def _look_up(code_of: dict[Any, int], items: list[Any]) -> Codes:
+    codes = np.empty(len(items), np.int32)
+    for run in _runs(len(items)):
+        codes[run] = np.fromiter(map(code_of.__getitem__, items[run]), np.int32)
+    return codes
+
+
+def _runs(n_items: int) -> list[slice]:
+    """Ctrl-C is heard only between two calls into C, so none may cover a whole column."""
+    return cut_rows(n_items, ITEMS_PER_CALL)
 
 
 def _is_missing(value: Any) -> bool:

@@ -101,6 +101,9 @@ class DataFrame(Frame):
                 for start, stop in _runs(features[members]):
                     yield int(features[members[start]]), block[:, start:stop]
 
+    def is_whole(self, positions: list[int]) -> bool:
+        return positions == list(range(self.shape[1]))
+
     @abstractmethod
     def series(self, position: int) -> Any: ...
 
@@ -131,8 +134,9 @@ class PandasFrame(DataFrame):
         return kind if kind is not None and kind.kind in "biuf" else None
 
     def take(self, positions: list[int], dtype: np.dtype[Any]) -> NDArray[Any]:
-        whole = positions == list(range(self.shape[1]))
-        return np.asarray((self.native if whole else self.native.take(positions, axis=1)).to_numpy(dtype))
+        return np.asarray(
+            (self.native if self.is_whole(positions) else self.native.take(positions, axis=1)).to_numpy(dtype)
+        )
 
 
 class PolarsFrame(DataFrame):
@@ -146,8 +150,7 @@ class PolarsFrame(DataFrame):
         return _NUMBERS.get(kind.__name__.lower())
 
     def take(self, positions: list[int], dtype: np.dtype[Any]) -> NDArray[Any] | None:
-        whole = positions == list(range(self.shape[1]))
-        block: NDArray[Any] = (self.native if whole else self.native[:, positions]).to_numpy()
+        block: NDArray[Any] = (self.native if self.is_whole(positions) else self.native[:, positions]).to_numpy()
         return block if block.dtype == dtype else None
 
 
@@ -166,7 +169,7 @@ class ArrowFrame(DataFrame):
         arrow = sys.modules["pyarrow"]
         table = arrow.table(self.native) if isinstance(self.native, arrow.RecordBatch) else self.native
         with suppress(arrow.ArrowTypeError):  # nulls among integers
-            (batch,) = table.select(positions).combine_chunks().to_batches()
+            (batch,) = (table if self.is_whole(positions) else table.select(positions)).combine_chunks().to_batches()
             return np.asarray(batch.to_tensor(null_to_nan=dtype.kind == "f", row_major=False).to_numpy())
         return None
 

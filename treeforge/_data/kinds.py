@@ -46,6 +46,8 @@ def classify(column: Column) -> tuple[Kind, Column]:
             return classify(replace(column, values=distinct.astype(object), codes=codes))
         case "O":
             items = values.tolist()
+            if set(map(type, items)) == {str}:
+                return "text", column
             kind = _kind_of_objects(items, column.name)
             return kind, replace(column, values=_standard_form(items, kind))
     return "number", column
@@ -68,8 +70,8 @@ def exact_numbers(items: list[Any]) -> NDArray[Any]:
 
 
 def _kind_of_objects(items: list[Any], name: str) -> Kind:
-    if all(type(item) is str for item in items):
-        return "text" if items else "empty"
+    if not items:
+        return "empty"
     examples = {(type(item), getattr(item, "tzinfo", None) is not None): item for item in items}
     kinds = {_kind_of_object(item, zoned, name) for (_, zoned), item in examples.items()}
     if kinds == {"date", "datetime"}:

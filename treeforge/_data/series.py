@@ -41,39 +41,48 @@ def _read_pandas(series: Any, name: str) -> Column:
         return column_of_array(as_array(series.to_numpy(), name), name)
     series = pandas.Series(series, copy=False)
     if isinstance(dtype, pandas.CategoricalDtype):
-        categories = _read_pandas(dtype.categories, name)
-        return _look_up(categories, series.array.codes, "ordered" if dtype.ordered else "categories")
+        column = _look_up(_read_pandas(dtype.categories, name), series.array.codes)
+        return replace(column, declared="ordered" if dtype.ordered else "categories")
     if getattr(dtype, "storage", None) == "pyarrow":
         return _read_arrow(series.array.__arrow_array__(), name)
     return _read_values(series, name)
 
 
 def _read_polars(series: Any, name: str) -> Column:
+    """Values that only Python objects can hold are numbered first, so that there is one for each distinct value."""
     polars = sys.modules["polars"]
-    if series.dtype not in (polars.String, polars.Categorical, polars.Enum):
+    if series.dtype in (polars.String, polars.Categorical, polars.Enum):
+        text = series.cast(polars.String)
+        distinct = text.unique().drop_nulls()
+        codes = text.cast(polars.Enum(distinct)).to_physical()
+    elif series.dtype == polars.Decimal:
+        distinct, codes = series.unique().drop_nulls().sort(), series.rank("dense") - 1
+    else:
         return _read_values(series, name)
-    text = series.cast(polars.String)
-    levels = text.unique().drop_nulls()
-    codes = text.cast(polars.Enum(levels)).to_physical().cast(polars.Int32).fill_null(-1).to_numpy()
-    return _look_up(column_of_objects(levels.to_list(), name), codes, "values")
+    return _look_up(column_of_objects(distinct.to_list(), name), codes.cast(polars.Int32).fill_null(-1).to_numpy())
 
 
 def _read_arrow(array: Any, name: str) -> Column:
     arrow = sys.modules["pyarrow"]
     chunks = array if isinstance(array, arrow.ChunkedArray) else arrow.chunked_array([array])
-    declared: Declared = "values"
-    if chunks.type in (arrow.string(), arrow.large_string()) or arrow.types.is_decimal(chunks.type):
-        chunks = chunks.dictionary_encode()  # one Python object for each distinct value, not for each row
-    elif arrow.types.is_dictionary(chunks.type):
-        declared = "categories"
-        if chunks.type.ordered:
-            orders = [chunk.dictionary for chunk in chunks.chunks if len(chunk.dictionary)]
-            declared = "ordered" if all(order.equals(orders[0]) for order in orders) else "conflicting"
-    else:
+    if chunks.type in (arrow.string(), arrow.large_string()) or arrow.types.is_decimal128(chunks.type):
+        return _read_dictionary(chunks.dictionary_encode(), name)
+    if not arrow.types.is_dictionary(chunks.type):
         return _read_values(chunks, name)
-    whole = chunks.combine_chunks()
+
+    dictionaries = [chunk.dictionary for chunk in chunks.chunks if len(chunk.dictionary)]
+    declared: Declared = "ordered" if chunks.type.ordered else "categories"
+    if all(dictionary.equals(dictionaries[0]) for dictionary in dictionaries):
+        return replace(_read_dictionary(chunks, name), declared=declared)
+    # Arrow cannot join dictionaries that hold a null, or that together outgrow the type of their indices.
+    column = _read_arrow(chunks.cast(chunks.type.value_type), name)
+    return replace(column, declared="conflicting" if chunks.type.ordered else declared)
+
+
+def _read_dictionary(chunks: Any, name: str) -> Column:
+    arrow, whole = sys.modules["pyarrow"], chunks.combine_chunks()
     dictionary = _read_values(arrow.chunked_array([whole.dictionary]), name)
-    return _look_up(dictionary, whole.indices.cast(arrow.int32()).fill_null(-1).to_numpy(), declared)
+    return _look_up(dictionary, whole.indices.cast(arrow.int32()).fill_null(-1).to_numpy())
 
 
 def _read_values(native: Any, name: str) -> Column:
@@ -96,8 +105,6 @@ def _read_values(native: Any, name: str) -> Column:
     return column_of_objects(series.to_list(), name)
 
 
-def _look_up(dictionary: Column, codes: Codes, declared: Declared) -> Column:
+def _look_up(dictionary: Column, codes: Codes) -> Column:
     """The column whose row i is row `codes[i]` of the dictionary."""
-    return replace(
-        dictionary, codes=codes if dictionary.codes is None else recode(codes, dictionary.codes), declared=declared
-    )
+    return replace(dictionary, codes=codes if dictionary.codes is None else recode(codes, dictionary.codes))
