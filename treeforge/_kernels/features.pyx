@@ -3,7 +3,8 @@ from libc.math cimport INFINITY
 from libc.stdint cimport INT32_MAX
 
 from treeforge._kernels.contest cimport GAPS_LEFT, GAPS_RIGHT, NO_GAPS, Entry
-from treeforge._kernels.random cimport mix, next_below, next_bits, next_fraction
+from treeforge._kernels.levels cimport look_up
+from treeforge._kernels.random cimport mix, next_below, next_fraction
 from treeforge._kernels.ranking cimport Ranking, rank
 from treeforge._kernels.vectors cimport Extent, Span, simd
 
@@ -28,7 +29,7 @@ cdef class Features(Workspace):
         for f in range(0 if directions is None else columns.n_features):
             self.features[f].direction = directions[f]
         if n_levels is not None:
-            self.levels = Levels(columns.n_rows, settings.n_levels.max())
+            self.levels = Levels(columns.n_rows, n_levels)
             for f in range(columns.n_features):
                 self.features[f].n_levels = n_levels[f]
         if ranks is not None:
@@ -48,6 +49,8 @@ cdef class Features(Workspace):
                 entry.span = simd.gather(column.by_row, self.row_pitch, code_mask, self.rows, self.n, entry.codes)
             else:
                 entry.span = simd.gather(column.by_column, column.width, code_mask, self.rows, self.n, entry.codes)
+            if column.n_levels:
+                return enter_levels(self, column)
             return enter_ranks(self, column.has_gaps and entry.span.low == 0)
 
         entry.n_coded, entry.positions = self.columns.find(feature, self.rows, self.n), self.columns.positions
@@ -57,7 +60,7 @@ cdef class Features(Workspace):
             return True
         self.columns.read(feature, self.rows, entry.n_coded, self.values)
         if column.n_levels:
-            return enter_levels(self, column, mix(self.node_seed - draw))
+            return enter_random_levels(self, mix(self.node_seed - draw))
         if self.random_thresholds:
             return enter_random_threshold(self, mix(self.node_seed - draw))
         cdef Ranking ranking = rank(self.values, n_codes(self), entry.codes, self.contest.sorter)
@@ -143,29 +146,33 @@ cdef inline double threshold_between(double low, double high, double fraction) n
     return threshold if low <= threshold < high else low
 
 
-cdef bint enter_levels(Features self, const Feature* column, uint64_t random) noexcept nogil:
+cdef bint enter_levels(Features self, const Feature* column) noexcept nogil:
+    """The entry comes with the ranks of the rows' levels, and these are put in another order."""
     cdef Entry* entry = self.contest.next
-    cdef int32_t feature = entry.feature, cut
-    cdef int i, view, draw = entry.draw
+    cdef int32_t feature = entry.feature, first_group = not column.has_gaps
+    cdef int view, draw = entry.draw, n_trusted = self.n // ROWS_PER_TRUSTED_LEVEL
+    if entry.span.high - entry.span.low <= 1:  # one way to divide them, or none
+        return enter_ranks(self, False)
+
+    if not self.shuffle_rare_levels or n_trusted >= 2:
+        self.levels.load_ranks(entry.codes, self.n, first_group)
+        if not self.shuffle_rare_levels or n_trusted >= self.levels.n_present:
+            for view in range(1 if self.levels.n_present == 2 else self.contest.criterion.count_views()):
+                entry = self.contest.next
+                entry.feature, entry.draw, entry.direction, entry.gaps = feature, draw, 0, NO_GAPS
+                entry.n_coded, entry.first_cut = self.n, 0
+                entry.span = self.levels.order_by_target(self.contest.criterion, view, entry.codes)
+                self.contest.enter()
+            return True
+
+    entry.span = look_up(self.levels.shuffle(feature, self.tree_seed) + first_group, entry.codes, self.n, entry.codes)
+    return enter_ranks(self, entry.span.low == 0)
+
+
+cdef bint enter_random_levels(Features self, uint64_t random) noexcept nogil:
     self.levels.load(self.values, self.n)
     if self.levels.n_present == 1:
         return False
-
-    if self.random_thresholds:
-        entry.span = self.levels.shuffle(next_bits(&random), column.n_levels, False, entry.codes)
-        cut = entry.span.low + 1 + next_below(&random, entry.span.high - entry.span.low)
-        for i in range(self.n):
-            entry.codes[i] = entry.codes[i] >= cut
-        entry.span = Span(0, 1)
-        self.contest.enter()
-    elif self.shuffle_rare_levels and self.n // ROWS_PER_TRUSTED_LEVEL < self.levels.n_present:
-        entry.span = self.levels.shuffle(mix(self.tree_seed + feature), column.n_levels, True, entry.codes)
-        enter_ranks(self, self.levels.has_gaps)
-    else:
-        for view in range(1 if self.levels.n_present == 2 else self.contest.criterion.count_views()):
-            entry = self.contest.next
-            entry.feature, entry.draw, entry.direction, entry.gaps, entry.n_coded = feature, draw, 0, NO_GAPS, self.n
-            entry.first_cut = 0
-            entry.span = self.levels.order_by_target(self.contest.criterion, view, entry.codes)
-            self.contest.enter()
+    self.contest.next.span = self.levels.toss(random, self.contest.next.codes)
+    self.contest.enter()
     return True

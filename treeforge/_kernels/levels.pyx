@@ -1,35 +1,41 @@
 from libc.math cimport isnan
-from libc.stdint cimport INT32_MAX, uint32_t
 from libc.stdlib cimport qsort
 from libc.string cimport memset
 
 from treeforge._kernels.criteria.base cimport fixed_weight
-from treeforge._kernels.numbers cimport bit_length
-from treeforge._kernels.random cimport mix
+from treeforge._kernels.random cimport mix, next_below, next_bits
+
+import numpy as np
 
 
 cdef class Levels(Workspace):
     """Puts the levels of a categorical column in an order, so that a cut in it is a set of levels."""
 
-    def __init__(self, Py_ssize_t capacity, Py_ssize_t max_levels):
+    def __init__(self, Py_ssize_t capacity, const int32_t[::1] n_levels):
+        cdef Py_ssize_t feature, n_groups = np.max(n_levels) + 1
         self.groups = <int32_t*>self.reserve(capacity, sizeof(int32_t))
-        self.present = <int32_t*>self.reserve(max_levels + 1, sizeof(int32_t))
-        self.code_of = <int32_t*>self.reserve(max_levels + 1, sizeof(int32_t))
-        self.sums = <int64_t*>self.reserve(max_levels + 1, sizeof(int64_t))
-        self.weights = <int64_t*>self.reserve(max_levels + 1, sizeof(int64_t))
-        self.ranked = <RankedGroup*>self.reserve(max_levels + 1, sizeof(RankedGroup))
-        memset(self.code_of, -1, (max_levels + 1) * sizeof(int32_t))
+        self.present = <int32_t*>self.reserve(n_groups, sizeof(int32_t))
+        self.code_of = <int32_t*>self.reserve(n_groups, sizeof(int32_t))
+        self.sums = <int64_t*>self.reserve(n_groups, sizeof(int64_t))
+        self.weights = <int64_t*>self.reserve(n_groups, sizeof(int64_t))
+        self.ranked = <RankedGroup*>self.reserve(n_groups, sizeof(RankedGroup))
+        self.shuffles = <Shuffle*>self.reserve(n_levels.shape[0], sizeof(Shuffle))
+        memset(self.code_of, -1, n_groups * sizeof(int32_t))
+        for feature in np.flatnonzero(n_levels):
+            self.shuffles[feature].code_of = <int32_t*>self.reserve(n_levels[feature] + 1, sizeof(int32_t))
+            self.shuffles[feature].n_levels = n_levels[feature]
 
     cdef void load(self, const double* values, int n) noexcept nogil:
-        cdef int i, group, n_present = 0
-        for i in range(self.n_present):
-            self.code_of[self.present[i]] = -1
+        cdef int i
         for i in range(n):
-            group = self.groups[i] = 0 if isnan(values[i]) else <int32_t>values[i] + 1
-            self.present[n_present] = group
-            n_present += self.code_of[group] < 0
-            self.code_of[group] = 0
-        self.n, self.n_present, self.has_gaps = n, n_present, self.code_of[0] == 0
+            self.groups[i] = 0 if isnan(values[i]) else <int32_t>values[i] + 1
+        find_present(self, n)
+
+    cdef void load_ranks(self, const int32_t* ranks, int n, int32_t first_group) noexcept nogil:
+        cdef int i
+        for i in range(n):
+            self.groups[i] = ranks[i] + first_group
+        find_present(self, n)
 
     cdef Span order_by_target(self, Criterion criterion, int view, int32_t* codes) noexcept nogil:
         """By mean response, the gaps as one more level. For two classes or one mean, the best set is a cut in it."""
@@ -45,16 +51,31 @@ cdef class Levels(Workspace):
         qsort(self.ranked, self.n_present, sizeof(RankedGroup), by_mean)
         for i in range(self.n_present):
             self.code_of[self.ranked[i].group] = i
-        return write_codes(self, codes)
+        return look_up(self.code_of, self.groups, self.n, codes)
 
-    cdef Span shuffle(self, uint64_t salt, int32_t n_levels, bint gaps_apart, int32_t* codes) noexcept nogil:
-        """In an order that depends on `salt` alone. Gaps that are kept apart have code zero."""
-        cdef int i, bits = min(bit_length(n_levels) + 3, 30)
-        for i in range(self.n_present):
-            self.code_of[self.present[i]] = permute(self.present[i], salt, bits) + 1
-        if gaps_apart and self.has_gaps:
-            self.code_of[0] = 0
-        return write_codes(self, codes)
+    cdef const int32_t* shuffle(self, int32_t feature, uint64_t tree_seed) noexcept nogil:
+        """Each group's code in a random order that holds for the whole tree. The gaps keep code zero."""
+        cdef Shuffle* shuffle = &self.shuffles[feature]
+        cdef uint64_t random
+        cdef int32_t group, other
+        if shuffle.tree_seed != tree_seed:
+            shuffle.tree_seed, random = tree_seed, mix(tree_seed + feature)
+            for group in range(1, shuffle.n_levels + 1):
+                other = 1 + next_below(&random, group)
+                shuffle.code_of[group] = shuffle.code_of[other]
+                shuffle.code_of[other] = group
+        return shuffle.code_of
+
+    cdef Span toss(self, uint64_t random, int32_t* codes) noexcept nogil:
+        """A coin for each of two or more groups, until both sides have one: every set is as likely as any other."""
+        cdef uint64_t salt
+        cdef int i, n_heads = 0
+        while n_heads == 0 or n_heads == self.n_present:
+            salt, n_heads = next_bits(&random), 0
+            for i in range(self.n_present):
+                self.code_of[self.present[i]] = mix(salt + self.present[i]) >> 63
+                n_heads += self.code_of[self.present[i]]
+        return look_up(self.code_of, self.groups, self.n, codes)
 
     cdef int list_side(self, const int32_t* codes, int32_t cut, bint left, int32_t* levels) noexcept nogil:
         """Write, ascending, the levels on one side of a cut, which must not be the side of the gaps."""
@@ -68,25 +89,16 @@ cdef class Levels(Workspace):
         return count
 
 
-cdef inline Span write_codes(Levels self, int32_t* codes) noexcept nogil:
-    cdef Span span = Span(INT32_MAX, 0)
-    cdef int i, code
+cdef inline void find_present(Levels self, int n) noexcept nogil:
+    cdef int i, group, n_present = 0
     for i in range(self.n_present):
-        code = self.code_of[self.present[i]]
-        span = Span(min(span.low, code), max(span.high, code))
-    for i in range(self.n):
-        codes[i] = self.code_of[self.groups[i]]
-    return span
-
-
-cdef inline uint32_t permute(uint32_t number, uint64_t salt, int bits) noexcept nogil:
-    """One to one on numbers of `bits` bits, as each step is."""
-    cdef int _
-    for _ in range(3):
-        salt = mix(salt + 1)
-        number = (number * (<uint32_t>salt | 1) + <uint32_t>(salt >> 32)) & ((1U << bits) - 1)
-        number ^= number >> (bits + 1) // 2
-    return number
+        self.code_of[self.present[i]] = -1
+    for i in range(n):
+        group = self.groups[i]
+        if self.code_of[group] < 0:
+            self.code_of[group], self.present[n_present] = 0, group
+            n_present += 1
+    self.n, self.n_present, self.has_gaps = n, n_present, self.code_of[0] == 0
 
 
 cdef int by_mean(const void* first, const void* second) noexcept nogil:

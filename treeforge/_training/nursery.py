@@ -54,8 +54,7 @@ def prepare(table: Table, targets: Targets, settings: Settings, sampling: Sampli
     if isinstance(table, Sparse):
         rows = by_row(table)
         return Nursery(table, None, (rows.indices, rows.indptr), targets, settings, sampling)
-    ordered = np.arange(table.shape[1]) if settings.n_levels is None else np.flatnonzero(settings.n_levels == 0)
-    ranks = None if settings.random_thresholds else rank_columns(table, ordered.astype(np.int64), n_threads)
+    ranks = None if settings.random_thresholds else rank_columns(table, np.arange(table.shape[1]), n_threads)
     return Nursery(table, ranks, None, targets, settings, sampling)
 
 
