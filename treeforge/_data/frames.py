@@ -134,9 +134,8 @@ class PandasFrame(DataFrame):
         return kind if kind is not None and kind.kind in "biuf" else None
 
     def take(self, positions: list[int], dtype: np.dtype[Any]) -> NDArray[Any]:
-        return np.asarray(
-            (self.native if self.is_whole(positions) else self.native.take(positions, axis=1)).to_numpy(dtype)
-        )
+        chosen = self.native if self.is_whole(positions) else self.native.take(positions, axis=1)
+        return np.asarray(chosen.to_numpy(dtype))
 
 
 class PolarsFrame(DataFrame):
