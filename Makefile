@@ -6,6 +6,7 @@ CHECKED := build/checked/lib
 PYTEST := $(BIN)/pytest -q --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 export PYTHONPATH := $(CURDIR)
+export PATH := $(abspath $(BIN)):$(PATH)
 
 .PHONY: demo test lint sanitize bench build clean
 .PRECIOUS: $(VENV)/has-%
