@@ -1,46 +1,56 @@
+"""Memory runs out at one allocation after another, in a process of its own, which runs this file."""
+
+import itertools
 import os
+import resource
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-import treeforge as tf
+import treeforge
 
-# The limit rises until the fit succeeds, so that one allocation after another is the one that fails.
-SQUEEZE = """
-import itertools, resource, numpy as np, treeforge as tf
+STEP = 1 << 18  # bytes; less than most of the buffers of a fit
+MODELS = {
+    "entropy": treeforge.RandomForestClassifier(2, criterion="entropy", max_depth=3, random_state=0),
+    "medians": treeforge.RandomForestRegressor(2, criterion="absolute_error", max_depth=3, random_state=0),
+    "best first": treeforge.ExtraTreesRegressor(2, max_leaf_nodes=32, keep_targets=True, random_state=0),
+}
 
-X = np.random.default_rng(0).normal(size=(40_000, 2))
-for model in [
-    tf.RandomForestClassifier(2, max_depth=2),
-    tf.ExtraTreesRegressor(2, max_leaf_nodes=3, keep_targets=True),
-    tf.DecisionTreeRegressor(criterion="absolute_error", max_depth=1),
-]:
+
+def fit_with_ever_more_memory(forest):
+    """Print how often the fit failed. The forest must predict as before each time."""
+    X = np.random.default_rng(0).normal(size=(40_000, 1))
     y = X[:, 0] > 0
-    before = model.fit(X[:50], y[:50]).predict(X[:50])
-    for failures in itertools.count():
-        in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-        soft, hard = resource.getrlimit(resource.RLIMIT_AS)
-        resource.setrlimit(resource.RLIMIT_AS, (in_use + int(2**18 * 1.4**failures), hard))
+    forest.fit(X[:50], y[:50])
+    before, unlimited = forest.predict(X[:50]), resource.getrlimit(resource.RLIMIT_AS)
+    in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    for n_failures in itertools.count():
         try:
-            model.fit(X, y)
+            resource.setrlimit(resource.RLIMIT_AS, (in_use + n_failures * STEP, unlimited[1]))
+            forest.fit(X, ~y)
             break
         except MemoryError:
             pass
         finally:
-            resource.setrlimit(resource.RLIMIT_AS, (soft, hard))
-        assert np.array_equal(model.predict(X[:50]), before)
-    print(failures)
-"""
+            resource.setrlimit(resource.RLIMIT_AS, unlimited)
+        assert np.array_equal(forest.predict(X[:50]), before)
+    assert forest.score(X, ~y) > 0.99
+    print(n_failures)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a limit on the address space")
-def test_running_out_of_memory_is_a_memory_error_and_leaves_the_earlier_fit():
-    if "libasan" in Path("/proc/self/maps").read_text():
-        pytest.skip("the address sanitizer reserves its memory in advance, and aborts where it cannot")
-    folder = Path(tf.__file__).parents[1]
-    env = os.environ | {"MALLOC_MMAP_THRESHOLD_": "65536", "MALLOC_ARENA_MAX": "1"}  # or malloc keeps a reserve
-    result = subprocess.run([sys.executable, "-c", SQUEEZE], cwd=folder, env=env, capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
-    assert [int(failures) > 2 for failures in result.stdout.split()] == [True] * 3
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
+@pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="the sanitizer reserves its address space at the start")
+@pytest.mark.parametrize("model", MODELS)
+def test_running_out_of_memory_is_a_memory_error_and_leaves_the_earlier_fit(model):
+    environment = os.environ | {"PYTHONPATH": str(Path(treeforge.__file__).parents[1])}
+    command = [sys.executable, __file__, model]
+    process = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
+    assert process.returncode == 0, process.stderr
+    assert int(process.stdout) > 10
+
+
+if __name__ == "__main__":
+    fit_with_ever_more_memory(MODELS[sys.argv[1]])

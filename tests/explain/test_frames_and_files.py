@@ -46,7 +46,7 @@ def explain_everything(forest, X, y):
 def case(request):
     (kind, arguments), (X, y) = MODELS[request.param], make_frame()
     y = y if request.param == "regressor" else pd.cut(y, [-9, 0.5, 2, 9], labels=["poor", "fair", "good"])
-    forest = kind(8, random_state=0, **arguments).fit(X, y)
+    forest = kind(40, random_state=0, **arguments).fit(X, y)
     return forest, X, y, explain_everything(forest, X, y)
 
 

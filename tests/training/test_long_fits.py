@@ -106,7 +106,7 @@ def test_ctrl_c_stops_threads_that_have_only_just_started(monkeypatch):
 
     forest = tf.RandomForestRegressor(2, bootstrap=False, n_jobs=2)
     with interrupted(forest):
-        monkeypatch.setattr(growing, "Parallel", Interrupted)
+        monkeypatch.setattr(joblib, "Parallel", Interrupted)
         forest.fit(*ENDLESS)
 
 
