@@ -75,7 +75,7 @@ def _mean_the_same(name: str, ours: Any, theirs: Any) -> bool:
 def _unite(parts: list[Fitted]) -> Fitted:
     schema, levels = unite_schemas([part.schema for part in parts], list(map(_unused_numbers, parts)), _SUBJECT)
     classes, slots = _unite_classes(parts)
-    n_classes = classes and tuple(map(len, classes))
+    n_classes = tuple(map(len, classes)) if classes else None
 
     def renumber(tree: Tree, index: int) -> Tree:
         arrays = renumber_levels(tree.arrays, levels[index])

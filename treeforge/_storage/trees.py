@@ -199,7 +199,7 @@ def _restore_values(columns: Any, name: str, count: int, n_outputs: int) -> NDAr
     return values.reshape(count, n_outputs)
 
 
-def _runs_ascend(values: NDArray[np.int32], ends: NDArray[np.int64]) -> bool:
+def _runs_ascend(values: NDArray[np.int32], ends: NDArray[np.signedinteger]) -> bool:
     """Whether the values rise strictly within each run. No run is empty."""
     rises = values[1:] > values[:-1]
     rises[ends[:-1] - 1] = True

@@ -39,4 +39,5 @@ def leaf_votes(tree: Tree, hard_voting: bool) -> NDArray[np.float64]:
         weights[np.repeat(np.arange(tree.n_leaves), leaves.n_entries), outputs, classes] = leaves.weight
     if hard_voting:
         weights = (weights.argmax(axis=2, keepdims=True) == np.arange(tree.max_n_classes)).astype(np.float64)
-    return weights / weights.cumsum(axis=2)[:, :, -1:]  # `sum` would add in another order
+    totals: NDArray[np.float64] = weights.cumsum(axis=2)[:, :, -1:]  # `sum` would add in another order
+    return weights / totals

@@ -39,7 +39,7 @@ def fit(forest: AnyForest, X: Any, y: Any, *, sample_rows: int | None = None) ->
     distributed = require_dask("distributed")
     _check(forest, sample_rows)
     clone = forest.__sklearn_clone__()
-    arguments = clone._checked_arguments() | {"n_jobs": 1}
+    arguments: dict[str, Any] = clone._checked_arguments() | {"n_jobs": 1}
     partitions, client = Partitions(X, y), distributed.default_client()
 
     layout, lengths = survey(client, partitions, arguments)
@@ -54,8 +54,8 @@ def fit(forest: AnyForest, X: Any, y: Any, *, sample_rows: int | None = None) ->
 
     schema, classes = layout.schema, layout.classes
     criterion = (CLASSIFICATION_CRITERIA | REGRESSION_CRITERIA)[arguments["criterion"]]
-    shared = (schema.n_features, classes and tuple(map(len, classes)), criterion, schema.levels)
-    trees = tuple(Tree(arrays, *shared) for arrays in grown)
+    n_classes = tuple(map(len, classes)) if classes else None
+    trees = tuple(Tree(arrays, schema.n_features, n_classes, criterion, schema.levels) for arrays in grown)
     tree_arguments = {name: copy.copy(arguments[name]) for name in TREE_ARGUMENTS}
     clone._adopt(Fitted(schema, classes, trees, seeds, tree_arguments, sample_rows=sample_rows))
     return clone

@@ -51,10 +51,9 @@ class Partitions:
         """For each index and function, a future of `function(X, y, shared)` on that partition."""
         name = f"{name}-{uuid.uuid4().hex}"
         calls = {(name, at): (task, self._X[at].key, self._y[at].key, f"shared-{name}") for at, task in tasks.items()}
+        layer = calls | {f"shared-{name}": (require_dask("dask.core").literal(shared),)}
         graph = require_dask("dask.highlevelgraph").HighLevelGraph.from_collections(
-            name,
-            {**calls, f"shared-{name}": (require_dask("dask.core").literal(shared),)},
-            dependencies=[self._X[0], self._y[0]],
+            name, layer, dependencies=[self._X[0], self._y[0]]
         )
         return list(client.get(graph, list(calls), sync=False))
 
