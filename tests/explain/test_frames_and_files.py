@@ -15,7 +15,7 @@ N_ROWS = 300
 NAMES = ["town", "grade", "age", "member", "joined", "<b>$x^$"]
 MODELS = {
     "regressor": (tf.RandomForestRegressor, {"keep_targets": True, "min_samples_leaf": 3}),
-    "classifier": (tf.RandomForestClassifier, {"class_weight": "balanced"}),
+    "classifier": (tf.RandomForestClassifier, {"class_weight": {"fair": 2}}),  # heavier, it is never out of bag
     "hard voting": (tf.ExtraTreesClassifier, {"voting": "hard", "bootstrap": True, "min_samples_leaf": 3}),
 }
 

@@ -43,6 +43,8 @@ def collect_targets(
         rows = bag[order]
         return replace(tree.arrays, targets=LeafTargets(targets[rows], weights[rows].astype(np.float64)))
 
+    if n_threads == 1:  # the caller hears Ctrl-C between pieces, so it needs no thread, which may fail to start
+        return [collect(index, bytearray(1)) for index in range(len(trees))]
     kept: list[TreeArrays] = []
     run_stoppable(collect, range(len(trees)), n_threads, kept.append)
     return kept
