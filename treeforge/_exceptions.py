@@ -1,4 +1,4 @@
-"""The one exception of our own. Other bad input is a plain ValueError or TypeError."""
+"""The exceptions of our own. Other bad input is a plain ValueError or TypeError."""
 
 import sys
 from functools import cache
@@ -14,6 +14,10 @@ class NotFittedError(ValueError, AttributeError):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return NotFittedError, self.args
+
+
+class SparseCategoriesError(ValueError, NotImplementedError):
+    """Programs written for scikit-learn catch this case as a `NotImplementedError`."""
 
 
 @cache

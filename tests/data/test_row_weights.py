@@ -30,6 +30,12 @@ def test_bad_weights_are_refused_by_name(weights):
         read_weights(weights, 2)
 
 
+@pytest.mark.parametrize("container", [list, np.array, pd.DataFrame])
+def test_weights_in_two_dimensions_are_refused(container):
+    with pytest.raises(ValueError, match=r"sample_weight.*\(2, 1\)"):
+        read_weights(container([[1], [2]]), 2)
+
+
 def test_class_weights_go_by_label_and_leave_the_sample_weights_alone():
     weights = np.array([1.0, 2, 3])
     assert_array_equal(weigh({"1": 1, "2": 5}, ["2", "1", "2"], weights), [5, 2, 15])

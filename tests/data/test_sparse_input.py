@@ -84,8 +84,9 @@ def test_a_bad_sparse_matrix_is_refused(bad, message):
         read_training_table(bad)
 
 
-def test_sparse_input_and_categories_do_not_go_together():
-    with pytest.raises(ValueError, match=r"categorical_features.*sparse"):
+@pytest.mark.parametrize("error", [ValueError, NotImplementedError])
+def test_sparse_input_and_categories_do_not_go_together(error):
+    with pytest.raises(error, match=r"categorical_features.*sparse"):
         read_training_table(sp.csr_array(X), [0])
-    with pytest.raises(ValueError, match=r"sparse.*categories"):
+    with pytest.raises(error, match=r"sparse.*categories"):
         read_table(sp.csr_array(X), read_training_table(X, [0])[1])

@@ -135,7 +135,7 @@ def test_a_y_of_the_wrong_form_is_refused(read, y, message):
 
 @pytest.mark.parametrize("read", [read_labels, read_values])
 def test_a_sparse_y_is_refused(read):
-    with pytest.raises(TypeError, match="y cannot be sparse"):
+    with pytest.raises(ValueError, match="y cannot be sparse"):
         read(sp.eye(2), 2)
 
 

@@ -16,6 +16,7 @@ from treeforge._data.limits import MAX_ROWS, check_shape
 from treeforge._data.schema import BOOLEAN, NUMBER, Feature, Schema
 from treeforge._data.selection import check_width, locate_features, select_categorical
 from treeforge._data.table import Dense, Table
+from treeforge._exceptions import SparseCategoriesError
 
 
 def count_rows(X: Any) -> int:
@@ -34,7 +35,7 @@ def read_training_table(
     if sparse.is_sparse(X):
         check_shape(X.shape)
         if select_categorical(categorical_features, X.shape[1], None):
-            raise ValueError("categorical_features cannot be used with a sparse X. Pass an array or a data frame.")
+            raise SparseCategoriesError("categorical_features cannot be used with a sparse X. Pass a dense one.")
         return sparse.read_by_column(X), Schema(int(X.shape[1]))
 
     frame = as_frame(X, "X")
@@ -81,7 +82,7 @@ def read_table(X: Any, schema: Schema) -> Table:
         check_shape(X.shape)
         check_width(X.shape[1], schema)
         if any(feature.kind != "empty" for feature in schema.encoded.values()):
-            raise ValueError("X cannot be sparse for a model fitted on categories or times. Pass it as it was at fit.")
+            raise SparseCategoriesError("X cannot be sparse for a model fitted on categories or times.")
         return sparse.read_by_row(X)
 
     frame = as_frame(X, "X")

@@ -52,7 +52,7 @@ def read_columns(data: Any, name: str, n_rows: int) -> list[Column]:
     if data is None:
         raise ValueError(f"This estimator requires {name} to be passed, but the target {name} is None.")
     if is_sparse(data):
-        raise TypeError(f"{name} cannot be sparse. Pass {name}.toarray().")
+        raise ValueError(f"{name} cannot be sparse. Pass {name}.toarray().")
     if is_series(data):
         columns = [read_series(data, name)]
     elif isinstance(frame := as_frame(data, name), ArrayFrame) and len(frame.shape) == 1:

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treeforge._data.frames import as_frame
 from treeforge._data.quantities import require_numbers
+from treeforge._data.series import is_series
 from treeforge._data.table import Labels
 from treeforge._data.targets import read_columns
 
@@ -20,8 +22,8 @@ def read_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
     if isinstance(sample_weight, Real):
         sample_weight = np.full(n_rows, sample_weight)
     columns = read_columns(sample_weight, "sample_weight", n_rows)
-    if len(columns) > 1:
-        raise ValueError(f"sample_weight must have one number a row, not {len(columns)}.")
+    if not is_series(sample_weight) and len(shape := as_frame(sample_weight, "sample_weight").shape) > 1:
+        raise ValueError(f"sample_weight must have one number a row, in one dimension, but its shape is {shape}.")
     weights = np.ascontiguousarray(require_numbers(columns[0]), np.float64)
     if not (valid := (weights >= 0) & (weights < inf)).all():
         row = valid.argmin()
