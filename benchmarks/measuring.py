@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from treeforge._training.nursery import count_bytes
+
 from .libraries import build, native_form
 
 SPAWN = multiprocessing.get_context("spawn")
@@ -60,12 +62,18 @@ class Footprint(NamedTuple):
     seconds: float
     before: float
     peak: float
-    model: float
+    model: float  # the trees' arrays in memory; only treeforge's are counted
 
     @property
     def working(self):
         """What the fit needed beyond the data and the model."""
         return self.peak - self.before - self.model
+
+
+def warmed_up(library, work, n_jobs):
+    """The estimator, after another has fitted a few rows and so has done the imports."""
+    build(library, work, n_jobs).fit(*work.load(scale=0))
+    return build(library, work, n_jobs)
 
 
 def footprint(library, work, n_jobs, scale=1.0):
@@ -75,8 +83,9 @@ def footprint(library, work, n_jobs, scale=1.0):
 
 
 def _footprint(library, work, n_jobs, scale):
-    model, data = build(library, work, n_jobs), work.load(scale)
+    model, data = warmed_up(library, work, n_jobs), work.load(scale)
     before = resident_megabytes("VmRSS")
     seconds = timed(model.fit, *data)
     peak = resident_megabytes("VmHWM")
-    return Footprint(seconds + timed(model.predict, data.X[:1]), before, peak, pickled_megabytes(model))
+    held = sum(count_bytes(tree.tree_.arrays) for tree in model) / 1e6 if library == "treeforge" else np.nan
+    return Footprint(seconds + timed(model.predict, data.X[:1]), before, peak, held)

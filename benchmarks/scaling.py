@@ -10,7 +10,6 @@ from concurrent.futures import ProcessPoolExecutor
 
 from . import measuring, reporting, workloads
 from .datasets import clusters
-from .libraries import build
 from .reporting import figure, print_header, print_row, times
 
 N_FEATURES = 28
@@ -62,7 +61,7 @@ def draw(results, options):
 
 
 def fit_in_step(work, scale, n_jobs, barrier):
-    model, data = build("treeforge", work, n_jobs), work.load(scale)
+    model, data = measuring.warmed_up("treeforge", work, n_jobs), work.load(scale)
     barrier.wait()
     return measuring.timed(model.fit, *data)
 
