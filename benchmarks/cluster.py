@@ -198,7 +198,7 @@ def main():
             command.add_argument(f"--{option}", type=int, default=default, help="default: %(default)s")
         return command
 
-    add("speed", speed, rows=400_000, trees=100)
+    add("speed", speed, rows=600_000, trees=100)
     add("sorted", sorted_by_label).add_argument("file")
     add("memory", memory, limit=500, trees=100)
     add("estimate", estimate)
