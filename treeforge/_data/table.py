@@ -6,9 +6,11 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from treeforge._data.aligned import StaysAligned
+
 
 @dataclass(frozen=True, slots=True)
-class Dense:
+class Dense(StaysAligned):
     """Two-dimensional blocks side by side: one for an array, one a column for a data frame.
 
     A block has any strides. It is aligned and in native byte order, and holds booleans, integers, float32 or
@@ -20,7 +22,7 @@ class Dense:
 
 
 @dataclass(frozen=True, slots=True)
-class Sparse:
+class Sparse(StaysAligned):
     """A compressed matrix: by column (CSC) for growing trees, by row (CSR) for walking them.
 
     The arrays are contiguous. Within a column or row the indices are in range and strictly ascending.
@@ -36,7 +38,7 @@ Table: TypeAlias = Dense | Sparse
 
 
 @dataclass(frozen=True, slots=True)
-class Labels:
+class Labels(StaysAligned):
     """A classifier's targets: C-ordered class numbers of shape (rows, outputs), each output's from zero."""
 
     codes: NDArray[np.int32]

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from treeforge._data.aligned import StaysAligned
+
 LEAF = -2
 
 
 @dataclass(frozen=True, slots=True)
-class Routing:
+class Routing(StaysAligned):
     """The nodes in preorder, so a left child follows its parent and the shape needs no child indices.
 
     A categorical split has a NaN threshold and lists, ascending, the levels that take the other side than the
@@ -24,7 +26,7 @@ class Routing:
 
 
 @dataclass(frozen=True, slots=True)
-class ClassLeaves:
+class ClassLeaves(StaysAligned):
     """The non-zero class weights of each leaf. A slot is a class number plus the classes of all earlier outputs."""
 
     n_rows: NDArray[np.int32]  # for each leaf
@@ -34,7 +36,7 @@ class ClassLeaves:
 
 
 @dataclass(frozen=True, slots=True)
-class ValueLeaves:
+class ValueLeaves(StaysAligned):
     """Each leaf of a regression tree."""
 
     n_rows: NDArray[np.int32]
@@ -44,7 +46,7 @@ class ValueLeaves:
 
 
 @dataclass(frozen=True, slots=True)
-class LeafTargets:
+class LeafTargets(StaysAligned):
     """The rows that a regression tree grew on, leaf after leaf: each leaf has a run of its `n_rows`."""
 
     value: NDArray[np.float64]  # (rows, outputs)
@@ -52,7 +54,7 @@ class LeafTargets:
 
 
 @dataclass(frozen=True, slots=True)
-class TreeArrays:
+class TreeArrays(StaysAligned):
     """One tree. `node_value` and `node_impurity` cover every node, and exist only where the leaves do not settle them.
 
     Absolute error has both. Monotonic constraints have `node_value`, clipped, which then is what the tree predicts:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treeforge._data.aligned import StaysAligned
 from treeforge._data.table import Labels, Targets
 from treeforge._kernels import bootstrap
 
@@ -14,16 +15,13 @@ MAX_WHOLE_TOTAL = 2**30  # up to here, whole weights are summed in 32 bits
 
 
 @dataclass(frozen=True)
-class Sampling:
+class Sampling(StaysAligned):
     """With a bootstrap of `n_draws` rows the weights are the draw probabilities; without one they are weights."""
 
     n_rows: int
     weights: NDArray[np.float64] | None = None
     n_draws: int | None = None
     balance_classes: bool = False  # give the classes equal weight within each bag
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Sampling, (self.n_rows, self.weights, self.n_draws, self.balance_classes)
 
     @cached_property
     def buckets(self) -> NDArray[np.uint32] | None:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treeforge._data.aligned import StaysAligned
 from treeforge._data.features import count_rows, read_training_table
 from treeforge._data.schema import Schema
 from treeforge._data.table import Labels, Table, Targets
@@ -41,7 +42,7 @@ from treeforge._training.settings import Settings
 
 
 @dataclass(frozen=True, slots=True)
-class TrainingSet:
+class TrainingSet(StaysAligned):
     table: Table
     schema: Schema
     targets: Targets

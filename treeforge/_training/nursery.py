@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treeforge._data.aligned import StaysAligned
 from treeforge._data.sparse import by_row
 from treeforge._data.table import Labels, Sparse, Table, Targets
 from treeforge._kernels import harvest
@@ -34,7 +35,7 @@ VALUE_CRITERIA = {"squared_error": SquaredError, "poisson": Poisson, "absolute_e
 
 
 @dataclass(frozen=True)
-class Nursery:
+class Nursery(StaysAligned):
     """Read-only: threads share it, and a worker process is sent it once."""
 
     table: Table

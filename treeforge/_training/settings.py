@@ -6,6 +6,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from treeforge._data.aligned import StaysAligned
+
 Criterion = Literal["gini", "entropy", "squared_error", "poisson", "absolute_error"]
 
 
@@ -20,7 +22,7 @@ class Strategy:
 
 
 @dataclass(frozen=True, slots=True)
-class Settings:
+class Settings(StaysAligned):
     """Counts of rows are of distinct rows. Whole numbers fit an int32."""
 
     criterion: Criterion
