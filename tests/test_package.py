@@ -45,7 +45,8 @@ print(treeforge.convert.to_onnx.__name__, treeforge.explain.neighbors.__name__, 
 def test_importing_an_unbuilt_checkout_says_how_to_build(tmp_path):
     shutil.copytree(PACKAGE, tmp_path / "treeforge", ignore=shutil.ignore_patterns("*.so", "*.pyd", "__pycache__"))
     # An editable install would otherwise supply the kernels of the real checkout.
-    code = "import sys; sys.meta_path[:] = [f for f in sys.meta_path if 'editable' not in repr(f)]; import treeforge"
+    code = "import sys; sys.meta_path[:] = [f for f in sys.meta_path if 'editable' not in repr(f)]"
+    code += "; sys.path.insert(0, '.'); import treeforge"
     assert "kernels are not built" in run_python(code, tmp_path).stderr
 
 
