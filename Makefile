@@ -31,9 +31,10 @@ sanitize: $(VENV)/has-test
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONMALLOC=malloc \
 	PYTHONPATH=$(CURDIR)/$(CHECKED) PYTHONSAFEPATH=1 $(PYTEST) --capture=sys $(ARGS)
 
+# asv ignores PYTHONPATH. It imports every script in benchmarks/, so a forked run would count their memory too.
 bench: build $(VENV)/has-bench
 	$(BIN)/asv machine --yes
-	$(BIN)/asv run --python=same $(ARGS)
+	ASV_PYTHONPATH=$(CURDIR) $(BIN)/asv run --python=same --launch-method=spawn $(ARGS)
 
 build: $(VENV)/has-demo
 	$(BIN)/python setup.py -q build_ext --inplace

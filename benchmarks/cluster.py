@@ -134,7 +134,7 @@ def memory(options):
     print_row("accuracy on new rows", f"{forest.score(test, label(test)):.3f}")
 
 
-def time_piece():
+def clock_piece():
     """Processor seconds of the client and the scheduler for each piece that a partition gives to a sample."""
     n_partitions, n_samples = 100, 20
     X, y = generate(n_partitions, n_samples)
@@ -162,7 +162,7 @@ def estimate(options):
     _, cutting = clocked(_tasks.cut, *part, layout, n_rows=rows_each, seed=(0, 0), runs=runs)
     load, joining = clocked(_tasks.join, [[(X, y[:, None])]], layout=layout, arguments=arguments, n_threads=1)
     tree, growing = clocked(_tasks.grow, load, 0, [0])
-    tree_bytes, piece, n_pieces = len(pickle.dumps(tree)), time_piece(), n_partitions * len(groups)
+    tree_bytes, piece, n_pieces = len(pickle.dumps(tree)), clock_piece(), n_partitions * len(groups)
 
     reading = 2 * n_partitions * rows_each * ROW_BYTES / (n_workers * storage)
     per_thread = math.ceil(n_partitions / (n_workers * n_threads))
