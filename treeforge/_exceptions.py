@@ -20,6 +20,10 @@ class SparseCategoriesError(ValueError, NotImplementedError):
     """Programs written for scikit-learn catch this case as a `NotImplementedError`."""
 
 
+class NotAColumnError(ValueError, TypeError):
+    """Targets or weights that are sparse or of no usable shape. scikit-learn raises now one, now the other."""
+
+
 @cache
 def _joined_with(other: type) -> Any:
     return type("NotFittedError", (NotFittedError, other), {"__module__": "treeforge"})

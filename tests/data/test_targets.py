@@ -134,9 +134,11 @@ def test_a_y_of_the_wrong_form_is_refused(read, y, message):
 
 
 @pytest.mark.parametrize("read", [read_labels, read_values])
-def test_a_sparse_y_is_refused(read):
-    with pytest.raises(ValueError, match="y cannot be sparse"):
-        read(sp.eye(2), 2)
+@pytest.mark.parametrize("caught", [ValueError, TypeError])
+@pytest.mark.parametrize(("y", "message"), [(sp.eye(2), "y cannot be sparse"), (np.array(1), r"its shape is \(\)")])
+def test_a_sparse_or_scalar_y_is_refused_with_either_error(read, caught, y, message):
+    with pytest.raises(caught, match=message):
+        read(y, 2)
 
 
 def test_values_come_as_c_ordered_doubles():

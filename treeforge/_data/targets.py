@@ -19,6 +19,7 @@ from treeforge._data.quantities import require_numbers
 from treeforge._data.series import is_series, read_series
 from treeforge._data.sparse import is_sparse
 from treeforge._data.table import Labels
+from treeforge._exceptions import NotAColumnError
 
 
 def read_labels(y: Any, n_rows: int) -> tuple[Labels, list[NDArray[Any]]]:
@@ -52,7 +53,7 @@ def read_columns(data: Any, name: str, n_rows: int) -> list[Column]:
     if data is None:
         raise ValueError(f"This estimator requires {name} to be passed, but the target {name} is None.")
     if is_sparse(data):
-        raise ValueError(f"{name} cannot be sparse. Pass {name}.toarray().")
+        raise NotAColumnError(f"{name} cannot be sparse. Pass {name}.toarray().")
     if is_series(data):
         columns = [read_series(data, name)]
     elif isinstance(frame := as_frame(data, name), ArrayFrame) and len(frame.shape) == 1:
@@ -60,7 +61,7 @@ def read_columns(data: Any, name: str, n_rows: int) -> list[Column]:
     elif len(frame.shape) == 2 and frame.shape[1]:
         columns = [frame.column(position) for position in range(frame.shape[1])]
     else:
-        raise ValueError(
+        raise NotAColumnError(
             f"{name} must have a value for each of the {n_rows} rows of X, but its shape is {frame.shape}."
         )
     if len(columns[0]) != n_rows:
