@@ -1,3 +1,4 @@
+import os
 import pickle
 import shutil
 import subprocess
@@ -15,7 +16,9 @@ PACKAGE = Path(tf.__file__).parent
 
 
 def run_python(code, folder):
-    return subprocess.run([sys.executable, "-c", code], cwd=folder, capture_output=True, text=True)
+    """Run the code with the treeforge that is in this folder."""
+    env = os.environ | {"PYTHONPATH": str(folder)}
+    return subprocess.run([sys.executable, "-c", code], cwd=folder, env=env, capture_output=True, text=True)
 
 
 def test_fitting_arrays_imports_no_optional_or_slow_package():
@@ -45,8 +48,7 @@ print(treeforge.convert.to_onnx.__name__, treeforge.explain.neighbors.__name__, 
 def test_importing_an_unbuilt_checkout_says_how_to_build(tmp_path):
     shutil.copytree(PACKAGE, tmp_path / "treeforge", ignore=shutil.ignore_patterns("*.so", "*.pyd", "__pycache__"))
     # An editable install would otherwise supply the kernels of the real checkout.
-    code = "import sys; sys.meta_path[:] = [f for f in sys.meta_path if 'editable' not in repr(f)]"
-    code += "; sys.path.insert(0, '.'); import treeforge"
+    code = "import sys; sys.meta_path[:] = [f for f in sys.meta_path if 'editable' not in repr(f)]; import treeforge"
     assert "kernels are not built" in run_python(code, tmp_path).stderr
 
 

@@ -53,7 +53,7 @@ def test_a_bare_array_would_arrive_unaligned():
     ],
 )
 def test_the_data_and_the_trees_arrive_aligned(forest, table):
-    arguments = forest.get_params() | {"splitter": "best"}
+    arguments = forest._checked_arguments()
     data = read_training_set(arguments, table, y, weights)
     settings = plan_settings(arguments, data.schema, data.targets, len(y))
     nursery = prepare(data.table, data.targets, settings, plan_sampling(arguments, len(y), weights), 1)

@@ -8,7 +8,10 @@ import numpy as np
 
 @dataclass(frozen=True, slots=True)
 class StaysAligned:
-    """A record whose arrays are aligned after unpickling. Dask rebuilds an array wherever it lay in the message."""
+    """A record whose arrays are aligned after unpickling. Dask rebuilds an array wherever it lay in the message.
+
+    Only the fields are pickled, so cached properties stay behind.
+    """
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _rebuild, (type(self), tuple(getattr(self, field.name) for field in fields(self)))
