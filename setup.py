@@ -23,8 +23,8 @@ SHARED = "treeforge._kernels._cython"
 extensions = [
     Extension(SHARED, [f"{KERNELS}/_cython.c"], extra_compile_args=["-O1", "-g0"]),
     Extension(
-        "treeforge._kernels.vectors",
-        [f"{KERNELS}/vectors.pyx", *sorted(glob(f"{KERNELS}/simd/fit/*.c"))],
+        "treeforge._kernels.simd.vectors",
+        [f"{KERNELS}/simd/vectors.pyx", *sorted(glob(f"{KERNELS}/simd/fit/*.c"))],
         include_dirs=[KERNELS],
         depends=sorted(glob(f"{KERNELS}/simd/fit/*.h")),  # Cython misses a header that another includes
         **FLAGS,

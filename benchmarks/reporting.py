@@ -33,7 +33,7 @@ def choose(names, known):
 
 
 def print_setting(libraries, n_jobs):
-    from treeforge._kernels.dispatch import IN_USE
+    from treeforge._kernels.simd.dispatch import IN_USE
 
     cpu_info = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.*)", cpu_info.read_text()) if cpu_info.exists() else None

@@ -18,7 +18,7 @@ import pyarrow.parquet as pq
 from sklearn.metrics import accuracy_score, r2_score, roc_auc_score
 
 from treeforge import RandomForestClassifier, RandomForestRegressor
-from treeforge._data.features import read_training_table
+from treeforge._data.tables import read_training_table
 
 from . import datasets, measuring, reporting
 from .reporting import figure, print_header, print_row

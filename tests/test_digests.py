@@ -1,4 +1,4 @@
-"""What each seed grows, pinned. A change that alters it on purpose renews the digests: `python tests/test_digests.py`."""
+"""What each seed grows. A change that alters it on purpose renews the digests: `python tests/test_digests.py`."""
 
 import hashlib
 import json

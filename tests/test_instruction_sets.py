@@ -12,7 +12,7 @@ import pytest
 
 import treeforge
 from problems import COLUMNS, CRITERIA, WEIGHTS, make_features, make_model, make_targets, model_bits
-from treeforge._kernels import dispatch
+from treeforge._kernels.simd import dispatch
 
 IMPORT_PATH = [str(Path(treeforge.__file__).parents[1]), str(Path(__file__).parent)]
 

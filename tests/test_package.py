@@ -10,7 +10,7 @@ import pytest
 import sklearn.exceptions
 
 import treeforge as tf
-from treeforge._kernels import dispatch
+from treeforge._kernels.simd import dispatch
 
 PACKAGE = Path(tf.__file__).parent
 

@@ -4,7 +4,7 @@ import importlib as _importlib
 import typing as _typing
 
 try:
-    from treeforge._kernels.dispatch import IN_USE as _IN_USE  # noqa: F401
+    from treeforge._kernels.simd.dispatch import IN_USE as _IN_USE  # noqa: F401
 except ModuleNotFoundError as error:
     raise ImportError(
         f"treeforge's kernels are not built for this Python in {__path__[0]}. In a checkout, run "

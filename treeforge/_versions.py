@@ -3,7 +3,7 @@
 import platform
 
 import treeforge
-from treeforge._kernels import dispatch
+from treeforge._kernels.simd import dispatch
 
 _NEIGHBOURS = ("numpy", "joblib", "narwhals", "tqdm", "scikit-learn", "scipy", "pandas", "polars", "pyarrow")
 

@@ -13,7 +13,7 @@ from convert_cases import each_case, fit, make_table, probabilities, rows_at_thr
 from numpy.testing import assert_array_equal
 
 import treeforge as tf
-from treeforge._model.arrays import LEAF, ClassLeaves, Routing, TreeArrays
+from treeforge._kernels.tree.arrays import LEAF, ClassLeaves, Routing, TreeArrays
 from treeforge._model.tree import Tree
 from treeforge.convert import _onnx_trees, to_onnx
 

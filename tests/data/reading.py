@@ -6,7 +6,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from treeforge._data.features import read_table, read_training_table
+from treeforge._data.tables import read_table, read_training_table
 
 NAN = np.nan
 LIBRARIES = {

@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_array_equal
 from reading import NAN, cells, fitted
 
-from treeforge._data.features import count_rows, read_table, read_training_table
 from treeforge._data.schema import Schema
+from treeforge._data.tables import count_rows, read_table, read_training_table
 
 X = np.arange(12.0).reshape(4, 3)
 

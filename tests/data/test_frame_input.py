@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from reading import LIBRARIES, NAN, at_predict, cells, every_library, fitted, one_column
 
-from treeforge._data.features import count_rows, read_table, read_training_table
+from treeforge._data.tables import count_rows, read_table, read_training_table
 
 DAY = 86400
 CLOCKS_GO_BACK = dt.datetime(2020, 11, 1, 1, 30, tzinfo=ZoneInfo("America/New_York"))

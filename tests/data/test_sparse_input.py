@@ -5,9 +5,9 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_array_equal
 
-from treeforge._data.features import read_table, read_training_table
 from treeforge._data.schema import Schema
 from treeforge._data.sparse import by_row
+from treeforge._data.tables import read_table, read_training_table
 
 X = np.array([[0, 2, 0, 1], [0, 0, 0, 0], [3, 4, 0, 0]])
 

@@ -12,8 +12,8 @@ from numpy.testing import assert_array_equal
 from reading import cells, fitted
 
 from treeforge._data.distinct import object_array
-from treeforge._data.features import read_table
 from treeforge._data.stored import describe_schema, describe_values, restore_schema, restore_values
+from treeforge._data.tables import read_table
 
 FRAME = pd.DataFrame(
     {

@@ -8,10 +8,10 @@ from scipy import sparse
 
 import problems
 from treeforge._data.sparse import read_by_column
-from treeforge._data.table import Dense, Labels
+from treeforge._kernels.grow.settings import Settings
+from treeforge._kernels.table.layout import Dense, Labels
 from treeforge._training.bags import Sampling
 from treeforge._training.growing import grow_trees
-from treeforge._training.settings import Settings
 
 WEIGHTS = problems.WEIGHTS | {
     "near a byte": lambda rng, n: rng.integers(1, 90, size=n),  # small nodes add up their weights in bytes

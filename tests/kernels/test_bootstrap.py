@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from treeforge._data.table import Labels
+from treeforge._kernels.table.layout import Labels
 from treeforge._training.bags import Sampling, draw_rows, weigh_rows
 
 LEVEL = 1e-5

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from problems import COLUMNS, make_features
-from treeforge._data.table import Dense
+from treeforge._kernels.table.layout import Dense
 from treeforge._training.ranks import rank_columns
 
 INTEGERS = ["u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8"]

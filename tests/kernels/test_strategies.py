@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from problems import CLASSIFYING, CRITERIA
-from treeforge._training.settings import Strategy
+from treeforge._kernels.grow.settings import Strategy
 
 ALWAYS = 2**31 - 1
 PLAIN = Strategy(pair_rows=0, bin_rows=ALWAYS, counting_rows=0, by_row_bias=0)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from treeforge._model.arrays import LEAF, ClassLeaves, Routing, TreeArrays, ValueLeaves
+from treeforge._kernels.tree.arrays import LEAF, ClassLeaves, Routing, TreeArrays, ValueLeaves
 from treeforge._model.tree import Tree
 
 CRITERIA = ["gini", "entropy", "squared_error", "poisson", "absolute_error"]

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from random_trees import CATEGORICAL, CRITERIA, chain, find_leaves, grow, make_rows, stump, to_slots, visits
 from scipy.sparse import csr_array
 
-from treeforge._data.table import Dense, Sparse
+from treeforge._kernels.table.layout import Dense, Sparse
 from treeforge._model.paths import decision_path
 from treeforge._model.predictor import Predictor
 from treeforge._model.tree import Tree

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from random_trees import CATEGORICAL, CRITERIA, chain, grow, make_rows, stump, visits
 
-from treeforge._data.table import Dense
+from treeforge._kernels.table.layout import Dense
 from treeforge._model.predictor import Predictor
 from treeforge._model.pruning import prune, pruning_path
 from treeforge._model.tree import Tree

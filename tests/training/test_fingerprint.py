@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 import scipy.sparse
 
-from treeforge._data.features import read_training_table
+from treeforge._data.tables import read_training_table
 from treeforge._data.targets import read_values
 from treeforge._training.fingerprint import fingerprint
 

@@ -14,7 +14,8 @@ from numpy.testing import assert_array_equal
 
 import treeforge as tf
 from estimator_cases import make, make_data
-from treeforge._kernels import presort
+from treeforge._kernels.common.interrupt import shared_errors
+from treeforge._kernels.table import presort
 from treeforge._model import predictor
 from treeforge._training import growing, ranks
 from treeforge._training.nursery import Gardener
@@ -56,17 +57,24 @@ def interrupt_trees(monkeypatch):
     """Press Ctrl-C when a kernel first looks up from its tree. Return a list of the trees that get finished."""
     finished, unpressed = [], threading.Lock()
 
+    class Trigger:
+        """Stands in for the list of errors that a kernel looks at."""
+
+        def __init__(self, errors):
+            self.errors = errors
+
+        def __len__(self):
+            if unpressed.acquire(blocking=False):
+                press_ctrl_c()
+            return len(self.errors)
+
     class Interrupted(Gardener):
-        def __init__(self, nursery, check_interrupt):
-            def press_and_check():
-                if unpressed.acquire(blocking=False):
-                    press_ctrl_c()
-                check_interrupt()
-
-            super().__init__(nursery, press_and_check)
-
         def grow(self, seed):
-            finished.append(super().grow(seed))
+            token = shared_errors.set(Trigger(shared_errors.get()))
+            try:
+                finished.append(super().grow(seed))
+            finally:
+                shared_errors.reset(token)
             return finished[-1]
 
     monkeypatch.setattr(growing, "Gardener", Interrupted)

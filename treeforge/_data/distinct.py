@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treeforge._data.pieces import cut_rows
+from treeforge._parallel import cut_rows
 
 LARGEST_EXACT_INTEGER = 2**53  # in a float64
 ITEMS_PER_CALL = 2**16

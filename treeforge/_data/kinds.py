@@ -11,10 +11,11 @@ from uuid import UUID
 import numpy as np
 from numpy.typing import NDArray
 
+from treeforge._data.arrays import as_block
 from treeforge._data.column import Column, unusable
 from treeforge._data.distinct import LARGEST_EXACT_INTEGER, object_array
 from treeforge._data.series import is_instance
-from treeforge._data.times import times_of_objects
+from treeforge._data.times import times_of_objects, to_seconds
 
 Kind = Literal["number", "text", "bytes", "date", "datetime", "instant", "duration", "time", "empty"]
 
@@ -111,3 +112,31 @@ def _standard_form(items: list[Any], kind: Kind) -> NDArray[Any]:
         case "bytes":
             return object_array(list(map(bytes, items)))
     return times_of_objects(items, "m8" if kind in ("duration", "time") else "M8")
+
+
+def to_numbers(column: Column) -> NDArray[Any]:
+    """A number for each row of a classified column, in a dtype that the kernels read."""
+    try:
+        numbers = _convert(column.values)
+    except OverflowError:
+        raise ValueError(f"{column.name} holds a number too large for float64.") from None
+    if column.codes is None:
+        return numbers
+    if column.codes.min() < 0:
+        dtype = np.promote_types(numbers.dtype, np.float32)
+        numbers = np.concatenate([numbers, [np.nan]], dtype=dtype)
+    return numbers.take(column.codes)
+
+
+def require_numbers(column: Column) -> NDArray[Any]:
+    """For targets and weights, where nothing else will do."""
+    kind, column = classify(column)
+    if kind not in ("number", "empty"):
+        raise ValueError(f"{column.name} must hold numbers, not {IN_WORDS[kind]}.")
+    return to_numbers(column)
+
+
+def _convert(values: NDArray[Any]) -> NDArray[Any]:
+    if values.dtype.kind in "mM":
+        return to_seconds(values)
+    return values.astype(np.float64) if values.dtype == object else as_block(values)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treeforge._data.arrays import as_array, as_block, is_numeric, may_merge, warn_if_merged
-from treeforge._data.table import Sparse
+from treeforge._kernels.table.layout import Sparse
 
 
 def is_sparse(X: object) -> bool:

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 
 from treeforge._data.distinct import object_array
 from treeforge._data.kinds import IN_WORDS
-from treeforge._data.limits import MAX_FEATURES
 from treeforge._data.schema import Feature, Schema
+from treeforge._kernels.table.layout import MAX_FEATURES
 
 _MALFORMED = (TypeError, ValueError, LookupError, ArithmeticError, AttributeError, RecursionError)
 

@@ -13,13 +13,11 @@ from numpy.typing import NDArray
 from treeforge._data.column import Column, column_of_array
 from treeforge._data.distinct import Codes, object_array
 from treeforge._data.frames import ArrayFrame, as_frame
-from treeforge._data.kinds import exact_numbers
-from treeforge._data.limits import MAX_CLASSES
-from treeforge._data.quantities import require_numbers
+from treeforge._data.kinds import exact_numbers, require_numbers
 from treeforge._data.series import is_series, read_series
 from treeforge._data.sparse import is_sparse
-from treeforge._data.table import Labels
 from treeforge._exceptions import NotAColumnError
+from treeforge._kernels.table.layout import MAX_CLASSES, Labels
 
 
 def read_labels(y: Any, n_rows: int) -> tuple[Labels, list[NDArray[Any]]]:

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treeforge._data.frames import as_frame
-from treeforge._data.quantities import require_numbers
+from treeforge._data.kinds import require_numbers
 from treeforge._data.series import is_series
-from treeforge._data.table import Labels
 from treeforge._data.targets import read_columns
+from treeforge._kernels.table.layout import Labels
 
 
 def read_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:

@@ -7,15 +7,15 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from treeforge._data.features import read_table
+from treeforge._data.tables import read_table
 from treeforge._estimator.arguments import FOREST_CLASSIFIER, FOREST_REGRESSOR, check_argument
 from treeforge._estimator.model import Classifier, Model, Regressor
 from treeforge._estimator.single import SingleTree
 from treeforge._model.quantiles import read_quantiles
+from treeforge._parallel import count_threads
 from treeforge._training.bags import draw_rows
 from treeforge._training.fitted import Fitted, OutOfBag
 from treeforge._training.fitting import fit_forest
-from treeforge._training.jobs import count_threads
 from treeforge._training.out_of_bag import split_outputs
 from treeforge._training.plan import TREE_ARGUMENTS
 

@@ -5,16 +5,16 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from treeforge._data.features import read_table
-from treeforge._data.table import Table
+from treeforge._data.tables import read_table
 from treeforge._data.targets import read_labels, read_values
 from treeforge._data.weights import read_weights
 from treeforge._estimator.arguments import Rules, check_argument
 from treeforge._estimator.storable import Storable
 from treeforge._exceptions import NotFittedError
+from treeforge._kernels.table.layout import Table
 from treeforge._model.paths import as_matrix, decision_path
+from treeforge._parallel import count_threads
 from treeforge._training.fitted import Classes, Fitted
-from treeforge._training.jobs import count_threads
 from treeforge._training.out_of_bag import split_outputs
 from treeforge._training.scores import accuracy, r_squared
 

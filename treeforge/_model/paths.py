@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treeforge._data.table import Table
-from treeforge._kernels.preorder import count_depths, right_children, write_paths
+from treeforge._kernels.table.layout import Table
+from treeforge._kernels.tree.preorder import count_depths, right_children, write_paths
 from treeforge._model.predictor import Predictor
 
 if TYPE_CHECKING:

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from treeforge._data.table import Dense, Table
-from treeforge._kernels.packing import PackedForest, Payloads
-from treeforge._kernels.tiles import DenseRows, Rows, SparseRows
-from treeforge._kernels.votes import ClassVotes, Record, Tally, ValueVotes, Votes
-from treeforge._kernels.walk import walk
-from treeforge._model.arrays import ClassLeaves, ValueLeaves
-from treeforge._threads import once, run_tasks
+from treeforge._kernels.predict.packing import PackedForest, Payloads
+from treeforge._kernels.predict.tiles import DenseRows, Rows, SparseRows
+from treeforge._kernels.predict.votes import ClassVotes, Record, Tally, ValueVotes, Votes
+from treeforge._kernels.predict.walk import walk
+from treeforge._kernels.table.layout import Dense, Table
+from treeforge._kernels.tree.arrays import ClassLeaves, ValueLeaves
+from treeforge._parallel import Derived, run_tasks
 
 if TYPE_CHECKING:
     from treeforge._model.tree import Tree
@@ -33,8 +33,9 @@ class Predictor:
     """Packs the trees on first use. Any number of threads may use it at once."""
 
     def __init__(self, trees: Sequence[Tree], *, hard_voting: bool = False, n_threads: int = 1) -> None:
-        self._voting_forest = once(lambda: _pack_votes(trees, hard_voting, n_threads))
-        self._numbering_forest = once(lambda: _pack(trees, Payloads(), n_threads))
+        packed = Derived()
+        self._voting_forest = lambda: packed.get("votes", lambda: _pack_votes(trees, hard_voting, n_threads))
+        self._numbering_forest = lambda: packed.get("numbers", lambda: _pack(trees, Payloads(), n_threads))
 
     def predict(self, table: Table, n_threads: int) -> NDArray[np.float64]:
         """The trees' mean, with a column for each class of each output, or for each output of a regressor."""
@@ -80,7 +81,7 @@ class Predictor:
                 drawn = np.unpackbits(in_bag[:, start // 8 : stop // 8 + 1], axis=1, bitorder="little")
                 n_voters[start:stop] += len(trees) - drawn.sum(axis=0, dtype=np.uint8)[start % 8 :][: stop - start]
 
-            run_tasks(mark_bag, len(trees), n_threads)
+            run_tasks(mark_bag, range(len(trees)), n_threads)
             row_steps = (forest.total_depth + votes.n_additions) * len(trees) // forest.n_trees
             _share_rows(add_rows, forest, rows, row_steps, n_threads)
 
@@ -144,4 +145,4 @@ def _share(task: Callable[[int, int], None], n_items: int, steps: int, n_threads
         return task(0, n_items)
     n_rounds = max(n_wanted // n_threads if n_threads > 1 else 1, -(-steps // (n_threads * MAX_TASK_STEPS)))
     n_tasks = min(n_rounds * n_threads, most)
-    return run_tasks(lambda i: task(i * n_items // n_tasks, (i + 1) * n_items // n_tasks), n_tasks, n_threads)
+    run_tasks(lambda i: task(i * n_items // n_tasks, (i + 1) * n_items // n_tasks), range(n_tasks), n_threads)

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from treeforge._kernels.preorder import add_up
-from treeforge._kernels.weakest_links import find_cuts
-from treeforge._model.arrays import LEAF, ClassLeaves, Routing, TreeArrays, ValueLeaves
+from treeforge._kernels.tree.arrays import LEAF, ClassLeaves, Routing, TreeArrays, ValueLeaves
+from treeforge._kernels.tree.preorder import add_up
+from treeforge._kernels.tree.weakest_links import find_cuts
 from treeforge._model.tree import Tree
 
 

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from treeforge._data.pieces import cut_rows, take_rows
-from treeforge._data.table import Table
-from treeforge._kernels.leafmates import TargetPools
-from treeforge._model.arrays import LEAF
+from treeforge._kernels.explain.quantiles import TargetPools
+from treeforge._kernels.table.layout import Table, take_rows
+from treeforge._kernels.tree.arrays import LEAF
 from treeforge._model.predictor import Predictor
 from treeforge._model.tree import Tree
-from treeforge._stoppable import run_stoppable
+from treeforge._parallel import cut_rows, run_tasks
 
 LEAVES_PER_TASK = 500_000
 
@@ -38,11 +37,11 @@ class QuantileForest:
         pools, order = self._pools, quantiles.argsort()
         result = np.empty((table.shape[0], pools.n_outputs, len(quantiles)))
 
-        def predict_rows(rows: slice, stop: bytearray) -> None:
+        def predict_rows(rows: slice) -> None:
             leaves = self._predictor.apply(take_rows(table, rows), 1)
-            result[rows, :, order] = pools.find_quantiles(leaves, quantiles[order], stop)
+            result[rows, :, order] = pools.find_quantiles(leaves, quantiles[order])
 
-        run_stoppable(predict_rows, cut_rows(len(result), LEAVES_PER_TASK // pools.n_trees, n_threads), n_threads)
+        run_tasks(predict_rows, cut_rows(len(result), LEAVES_PER_TASK // pools.n_trees, n_threads), n_threads)
         return result
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from treeforge._model.arrays import LEAF, ClassLeaves, TreeArrays
+from treeforge._kernels.tree.arrays import LEAF, ClassLeaves, TreeArrays
 
 
 def renumber_levels(arrays: TreeArrays, numbers: Mapping[int, NDArray[np.int32]]) -> TreeArrays:

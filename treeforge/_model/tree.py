@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from treeforge._data.features import read_table
 from treeforge._data.schema import Schema
-from treeforge._kernels import preorder
-from treeforge._model.arrays import LEAF, ClassLeaves, TreeArrays
+from treeforge._data.tables import read_table
+from treeforge._kernels.tree import preorder
+from treeforge._kernels.tree.arrays import LEAF, ClassLeaves, TreeArrays
 from treeforge._model.node import Node
 from treeforge._model.paths import as_matrix, decision_path
 from treeforge._model.predictor import Predictor

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from treeforge._data.limits import MAX_FEATURES, MAX_ROWS
 from treeforge._data.schema import Schema
 from treeforge._data.stored import describe_schema, restore_schema
+from treeforge._kernels.table.layout import MAX_FEATURES, MAX_ROWS
 from treeforge._model.tree import Tree
 from treeforge._storage.checks import VERSION, check_version, floats, reading, require, whole_number
 from treeforge._storage.planes import pack, unpack

@@ -11,8 +11,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from treeforge._data.limits import MAX_CLASSES, MAX_ROWS
-from treeforge._model.arrays import LEAF, ClassLeaves, LeafTargets, Routing, TreeArrays, ValueLeaves
+from treeforge._kernels.table.layout import MAX_CLASSES, MAX_ROWS
+from treeforge._kernels.tree.arrays import LEAF, ClassLeaves, LeafTargets, Routing, TreeArrays, ValueLeaves
 from treeforge._model.tree import Tree
 from treeforge._storage.checks import require, whole_number
 from treeforge._storage.planes import pack, unpack

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treeforge._data.aligned import StaysAligned
-from treeforge._data.table import Labels, Targets
-from treeforge._kernels import bootstrap
+from treeforge._kernels.common.aligned import StaysAligned
+from treeforge._kernels.sampling import bootstrap
+from treeforge._kernels.table.layout import Labels, Targets
 
 MAX_WHOLE_TOTAL = 2**30  # up to here, whole weights are summed in 32 bits
 

@@ -11,7 +11,7 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Any, TypeAlias
 
-from treeforge._model.arrays import TreeArrays
+from treeforge._kernels.tree.arrays import TreeArrays
 from treeforge._training.nursery import Nursery
 
 Grow: TypeAlias = Callable[[Nursery, Sequence[int]], list[TreeArrays]]

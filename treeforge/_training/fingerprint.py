@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 from numpy.typing import NDArray
 
-from treeforge._data.table import Dense, Labels, Sparse, Table, Targets
+from treeforge._kernels.table.layout import Dense, Labels, Sparse, Table, Targets
 
 _SAMPLED_CELLS = 2048
 

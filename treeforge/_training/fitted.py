@@ -11,8 +11,8 @@ from treeforge._data.schema import NUMBER, Schema
 from treeforge._model.predictor import Predictor
 from treeforge._model.quantiles import QuantileForest
 from treeforge._model.tree import Tree
+from treeforge._parallel import count_threads
 from treeforge._training.bags import Sampling
-from treeforge._training.jobs import count_threads
 
 Classes: TypeAlias = tuple[NDArray[Any], ...]  # the sorted labels of each output
 

@@ -11,21 +11,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treeforge._data.aligned import StaysAligned
-from treeforge._data.features import count_rows, read_training_table
 from treeforge._data.schema import Schema
-from treeforge._data.table import Labels, Table, Targets
+from treeforge._data.tables import count_rows, read_training_table
 from treeforge._data.targets import read_labels, read_values
 from treeforge._data.weights import apply_class_weight, read_weights
-from treeforge._model.arrays import TreeArrays
+from treeforge._kernels.common.aligned import StaysAligned
+from treeforge._kernels.grow.settings import Settings
+from treeforge._kernels.table.layout import Labels, Table, Targets
+from treeforge._kernels.tree.arrays import TreeArrays
 from treeforge._model.pruning import prune
 from treeforge._model.tree import Tree
-from treeforge._threads import run_tasks
+from treeforge._parallel import count_threads, run_tasks
 from treeforge._training.bags import Sampling
 from treeforge._training.fingerprint import fingerprint
 from treeforge._training.fitted import Bags, Classes, Fitted, OutOfBag, schema_difference
 from treeforge._training.growing import grow_trees
-from treeforge._training.jobs import count_threads
 from treeforge._training.leaf_targets import collect_targets
 from treeforge._training.out_of_bag import score_out_of_bag
 from treeforge._training.plan import (
@@ -38,7 +38,6 @@ from treeforge._training.plan import (
     plan_sampling,
     plan_settings,
 )
-from treeforge._training.settings import Settings
 
 
 @dataclass(frozen=True, slots=True)
@@ -151,7 +150,7 @@ def finish_trees(
         trees[index] = Tree(prune(trees[index], float(arguments["ccp_alpha"])), *shared)
 
     if arguments["ccp_alpha"] > 0:
-        run_tasks(prune_tree, len(trees), count_threads(n_jobs))
+        run_tasks(prune_tree, range(len(trees)), count_threads(n_jobs))
     if arguments.get("keep_targets") and not isinstance(data.targets, Labels):
         kept = collect_targets(trees, data.table, data.targets, sampling, seeds, count_threads(n_jobs))
         trees = [Tree(arrays, *shared) for arrays in kept]

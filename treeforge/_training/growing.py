@@ -1,22 +1,17 @@
 """Sharing a forest's trees among joblib's workers."""
 
 import itertools
-import queue
-import threading
 from collections.abc import Callable, Sequence
 
-from treeforge._data.table import Table, Targets
-from treeforge._model.arrays import TreeArrays
+from treeforge._kernels.grow.settings import Settings
+from treeforge._kernels.table.layout import Table, Targets
+from treeforge._kernels.tree.arrays import TreeArrays
+from treeforge._parallel import per_thread, run_tasks
 from treeforge._training.bags import Sampling
 from treeforge._training.cluster import grow_on_dask
 from treeforge._training.nursery import Gardener, Nursery, prepare
-from treeforge._training.settings import Settings
 
 BATCHES_PER_PROCESS = 8  # enough to even out the load, few enough that setting up for each costs little
-
-
-class StoppedError(Exception):
-    """Ends a worker thread's tree because the fit has ended."""
 
 
 def grow_trees(
@@ -50,7 +45,7 @@ def do_nothing() -> None:
 
 
 def grow_batch(nursery: Nursery, seeds: Sequence[int], on_tree: Callable[[], object] = do_nothing) -> list[TreeArrays]:
-    gardener, trees = Gardener(nursery, do_nothing), []
+    gardener, trees = Gardener(nursery), []
     for seed in seeds:
         trees.append(gardener.grow(seed))
         on_tree()
@@ -75,39 +70,11 @@ def grow_in_processes(
 def grow_on_threads(
     nursery: Nursery, seeds: Sequence[int], n_workers: int, on_tree: Callable[[], object]
 ) -> list[TreeArrays]:
-    """Each worker takes the next seed until none is left.
+    gardener = per_thread(lambda: Gardener(nursery))
 
-    The caller waits on a queue: joblib would look only every 10 ms, and on Ctrl-C would leave its threads running.
-    """
-    from joblib import Parallel, delayed
+    def grow(seed: int) -> TreeArrays:
+        tree = gardener().grow(seed)
+        on_tree()
+        return tree
 
-    pending, stop = enumerate(seeds), threading.Event()
-    finished: queue.SimpleQueue[tuple[int, TreeArrays] | BaseException] = queue.SimpleQueue()
-
-    def check_interrupt() -> None:
-        if stop.is_set():
-            raise StoppedError
-
-    def work() -> None:
-        try:
-            gardener = Gardener(nursery, check_interrupt)
-            for index, seed in pending:
-                check_interrupt()
-                finished.put((index, gardener.grow(seed)))
-        except BaseException as error:
-            finished.put(error)
-
-    trees: dict[int, TreeArrays] = {}
-    parallel, workers = Parallel(n_workers, prefer="threads", return_as="generator"), ()
-    try:
-        workers = parallel(delayed(work)() for _ in range(n_workers))
-        while len(trees) < len(seeds):
-            outcome = finished.get()
-            if isinstance(outcome, BaseException):
-                raise outcome
-            trees[outcome[0]] = outcome[1]
-            on_tree()
-    finally:
-        stop.set()
-        list(workers)
-    return [trees[index] for index in range(len(seeds))]
+    return run_tasks(grow, seeds, n_workers, use_joblib=True)

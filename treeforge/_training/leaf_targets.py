@@ -6,14 +6,13 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from treeforge._data.pieces import cut_rows, take_rows
 from treeforge._data.sparse import by_row
-from treeforge._data.table import Sparse, Table
-from treeforge._kernels.leafmates import group_by_leaf
-from treeforge._model.arrays import LeafTargets, TreeArrays
+from treeforge._kernels.table.layout import Sparse, Table, take_rows
+from treeforge._kernels.tree.arrays import LeafTargets, TreeArrays
+from treeforge._kernels.tree.preorder import group_by_leaf
 from treeforge._model.predictor import Predictor
 from treeforge._model.tree import Tree
-from treeforge._stoppable import run_stoppable
+from treeforge._parallel import cut_rows, run_tasks
 from treeforge._training.bags import Sampling, weigh_rows
 
 ROWS_BETWEEN_STOPS = 100_000
@@ -32,19 +31,13 @@ def collect_targets(
     table = by_row(table) if isinstance(table, Sparse) else table
     pieces = [take_rows(table, rows) for rows in cut_rows(len(targets), ROWS_BETWEEN_STOPS)]
 
-    def collect(index: int, stop: bytearray) -> TreeArrays:
+    def collect(index: int) -> TreeArrays:
         tree, predictor = trees[index], Predictor([trees[index]])
-        leaves = [predictor.apply(piece, 1)[:, 0] for piece in pieces if not stop[0]]
-        if stop[0]:
-            return tree.arrays
+        leaves = [predictor.apply(piece, 1)[:, 0] for piece in pieces]
         weights = weigh_rows(sampling, targets, seeds[index])
         bag = np.flatnonzero(weights)
         order, _ = group_by_leaf(np.concatenate(leaves, dtype=np.int32)[bag], tree.node_count)
         rows = bag[order]
         return replace(tree.arrays, targets=LeafTargets(targets[rows], weights[rows].astype(np.float64)))
 
-    if n_threads == 1:  # the caller hears Ctrl-C between pieces, so it needs no thread, which may fail to start
-        return [collect(index, bytearray(1)) for index in range(len(trees))]
-    kept: list[TreeArrays] = []
-    run_stoppable(collect, range(len(trees)), n_threads, kept.append)
-    return kept
+    return run_tasks(collect, range(len(trees)), n_threads)

@@ -1,34 +1,33 @@
 """What all the trees of a forest grow from, and the kernels put together to grow one."""
 
 import dataclasses
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from treeforge._data.aligned import StaysAligned
 from treeforge._data.sparse import by_row
-from treeforge._data.table import Labels, Sparse, Table, Targets
-from treeforge._kernels import harvest
-from treeforge._kernels.columns import Columns
-from treeforge._kernels.constants import Constants
-from treeforge._kernels.contest import Contest
-from treeforge._kernels.criteria.absolute_error import AbsoluteError
-from treeforge._kernels.criteria.base import Criterion
-from treeforge._kernels.criteria.entropy import Entropy
-from treeforge._kernels.criteria.gini import Gini
-from treeforge._kernels.criteria.poisson import Poisson
-from treeforge._kernels.criteria.squared_error import SquaredError
-from treeforge._kernels.features import Features
-from treeforge._kernels.grow import Grower
-from treeforge._kernels.sorting import Sorter
-from treeforge._kernels.splitter import Splitter
-from treeforge._model.arrays import ClassLeaves, Routing, TreeArrays, ValueLeaves
+from treeforge._kernels.common.aligned import StaysAligned
+from treeforge._kernels.common.sorting import Sorter
+from treeforge._kernels.grow import to_arrays
+from treeforge._kernels.grow.constant_features import ConstantFeatures
+from treeforge._kernels.grow.criteria.absolute_error import AbsoluteError
+from treeforge._kernels.grow.criteria.base import Criterion
+from treeforge._kernels.grow.criteria.entropy import Entropy
+from treeforge._kernels.grow.criteria.gini import Gini
+from treeforge._kernels.grow.criteria.poisson import Poisson
+from treeforge._kernels.grow.criteria.squared_error import SquaredError
+from treeforge._kernels.grow.feature_codes import FeatureCodes
+from treeforge._kernels.grow.grower import Grower
+from treeforge._kernels.grow.settings import Settings
+from treeforge._kernels.grow.split_search import SplitSearch
+from treeforge._kernels.grow.splitter import Splitter
+from treeforge._kernels.table.columns import Columns
+from treeforge._kernels.table.layout import Labels, Sparse, Table, Targets
+from treeforge._kernels.tree.arrays import ClassLeaves, Routing, TreeArrays, ValueLeaves
 from treeforge._training.bags import Sampling, weigh_rows
 from treeforge._training.ranks import Ranks, rank_columns
-from treeforge._training.settings import Settings
 
 CLASS_CRITERIA = {"gini": Gini, "entropy": Entropy}
 VALUE_CRITERIA = {"squared_error": SquaredError, "poisson": Poisson, "absolute_error": AbsoluteError}
@@ -62,28 +61,28 @@ def prepare(table: Table, targets: Targets, settings: Settings, sampling: Sampli
 class Gardener:
     """One thread's kernels and buffers, reused from tree to tree."""
 
-    def __init__(self, nursery: Nursery, check_interrupt: Callable[[], object]) -> None:
+    def __init__(self, nursery: Nursery) -> None:
         self.nursery, settings = nursery, nursery.settings
         sorter = Sorter(nursery.table.shape[0], settings.strategy.counting_rows)
-        contest = Contest(make_criterion(nursery.targets, settings), sorter)
-        features = Features(Columns(nursery.table), nursery.ranks, contest, settings)
-        constants = Constants(nursery.table.shape[1], settings.max_features, nursery.by_row)
-        self.grower = Grower(Splitter(features, constants, settings, check_interrupt), settings)
+        split_search = SplitSearch(make_criterion(nursery.targets, settings), sorter)
+        features = FeatureCodes(Columns(nursery.table), nursery.ranks, split_search, settings)
+        constants = ConstantFeatures(nursery.table.shape[1], settings.max_features, nursery.by_row)
+        self.grower = Grower(Splitter(features, constants, settings), settings)
 
     def grow(self, seed: int) -> TreeArrays:
         grower, targets, settings = self.grower, self.nursery.targets, self.nursery.settings
         grower.grow(weigh_rows(self.nursery.sampling, targets, seed), seed)
 
-        fields, n_rows = harvest.routing(grower)
+        fields, n_rows = to_arrays.routing(grower)
         leaves: ClassLeaves | ValueLeaves
         if isinstance(targets, Labels):
-            leaves = ClassLeaves(n_rows, *harvest.class_leaves(grower, n_rows))
+            leaves = ClassLeaves(n_rows, *to_arrays.class_leaves(grower, n_rows))
         else:
-            leaves = ValueLeaves(n_rows, *harvest.value_leaves(grower, n_rows))
+            leaves = ValueLeaves(n_rows, *to_arrays.value_leaves(grower, n_rows))
         has_medians = settings.criterion == "absolute_error"
         if not has_medians and settings.monotonic is None:
             return TreeArrays(Routing(*fields), leaves)
-        value, impurity = harvest.every_node(grower)
+        value, impurity = to_arrays.every_node(grower)
         return TreeArrays(Routing(*fields), leaves, value, impurity if has_medians else None)
 
 

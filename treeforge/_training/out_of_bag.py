@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treeforge._data.sparse import by_row
-from treeforge._data.table import Labels, Sparse, Table, Targets
+from treeforge._kernels.table.layout import Labels, Sparse, Table, Targets
+from treeforge._parallel import count_threads
 from treeforge._training.bags import draw_rows
 from treeforge._training.fitted import Classes, Fitted, OutOfBag
-from treeforge._training.jobs import count_threads
 from treeforge._training.scores import accuracy, r_squared
 
 _CALLER_OF_FIT = 6

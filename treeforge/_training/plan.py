@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treeforge._data.schema import Schema
-from treeforge._data.table import Labels, Targets
+from treeforge._kernels.grow.settings import Criterion, Settings
+from treeforge._kernels.table.layout import Labels, Targets
 from treeforge._training.bags import Sampling
-from treeforge._training.settings import Criterion, Settings
 
 Arguments: TypeAlias = Mapping[str, Any]
 

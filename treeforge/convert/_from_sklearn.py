@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treeforge._data.column import column_of_array
-from treeforge._data.encoding import learn_feature
-from treeforge._data.schema import Feature, Schema
+from treeforge._data.schema import Feature, Schema, learn_feature
 from treeforge._estimator.model import Model
 from treeforge._exceptions import NotFittedError
 from treeforge._model.tree import Tree

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treeforge._model.arrays import ClassLeaves, Routing, TreeArrays, ValueLeaves
+from treeforge._kernels.tree.arrays import ClassLeaves, Routing, TreeArrays, ValueLeaves
 from treeforge.convert._float32 import absorb_rounding
 
 BITSET_SPLIT, _HASH_SPLIT = 1, 2  # values of a node's `split_kind`, from scikit-learn 1.10 on

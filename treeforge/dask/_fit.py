@@ -4,8 +4,8 @@ import copy
 from numbers import Integral
 from typing import Any, TypeVar
 
-from treeforge._data.limits import MAX_ROWS
 from treeforge._estimator.ensemble import Forest
+from treeforge._kernels.table.layout import MAX_ROWS
 from treeforge._model.tree import Tree
 from treeforge._training.fitted import Fitted
 from treeforge._training.fitting import show_progress

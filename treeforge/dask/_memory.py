@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from treeforge._data.limits import MAX_ROWS
+from treeforge._kernels.table.layout import MAX_ROWS
 from treeforge.dask._partitions import require_dask
 from treeforge.dask._survey import Layout
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treeforge._data.frames import as_frame
-from treeforge._data.selection import check_width, locate_features
+from treeforge._data.tables import check_width, locate_features
 from treeforge._estimator.model import Classifier, Model
 from treeforge.dask._partitions import in_whole_rows, is_frame, require_dask
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from treeforge._data.features import read_training_table
 from treeforge._data.schema import Schema
-from treeforge._data.table import Dense
+from treeforge._data.tables import read_training_table
 from treeforge._data.targets import read_labels, read_values
 from treeforge._data.union import unite_classes, unite_schemas
+from treeforge._kernels.table.layout import Dense
 from treeforge._training.cluster import cancelled_on_exit
 from treeforge._training.fitted import Classes
 from treeforge._training.plan import CLASSIFICATION_CRITERIA, Arguments

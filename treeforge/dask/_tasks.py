@@ -10,11 +10,11 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from treeforge._data.features import read_table
-from treeforge._data.table import Dense, Labels, Targets
+from treeforge._data.tables import read_table
 from treeforge._data.targets import read_labels, read_values
 from treeforge._data.union import unite_classes
-from treeforge._model.arrays import TreeArrays
+from treeforge._kernels.table.layout import Dense, Labels, Targets
+from treeforge._kernels.tree.arrays import TreeArrays
 from treeforge._training.fitting import TrainingSet, check_counts, finish_trees, weigh_classes
 from treeforge._training.growing import grow_batch
 from treeforge._training.nursery import Nursery, count_bytes, prepare

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeAlias
 
-from treeforge._model.arrays import TreeArrays
+from treeforge._kernels.tree.arrays import TreeArrays
 from treeforge._training.cluster import cancelled_on_exit, count_batch, results
 from treeforge._training.plan import Arguments
 from treeforge.dask import _tasks

@@ -7,19 +7,18 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from treeforge._data.features import read_table
 from treeforge._data.sparse import by_row
-from treeforge._data.table import Dense, Labels, Table, Targets
+from treeforge._data.tables import read_table
 from treeforge._data.targets import read_labels, read_values
 from treeforge._estimator.ensemble import Forest
-from treeforge._kernels.columns import Columns
-from treeforge._kernels.permutation import Scorer
+from treeforge._kernels.explain.permutation import Scorer
+from treeforge._kernels.table.columns import Columns
+from treeforge._kernels.table.layout import Dense, Labels, Table, Targets
 from treeforge._model.tree import Tree
-from treeforge._stoppable import run_stoppable
+from treeforge._parallel import count_threads, iterate_results
 from treeforge._training.bags import Sampling, draw_rows
 from treeforge._training.fingerprint import fingerprint
 from treeforge._training.fitted import Classes
-from treeforge._training.jobs import count_threads
 from treeforge.explain._models import fitted_state, leaf_values, leaf_winners, name_features
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -58,16 +57,17 @@ def oob_importance(forest: Any, X: Any, y: Any) -> Importances:
     columns, classifies = Columns(table), isinstance(targets, Labels)
     truth, predict = _in_common_units(targets, sampling)
 
-    def score_tree(index: int, stop: bytearray) -> Floats | None:
+    def score_tree(index: int) -> Floats | None:
         tree = fitted.trees[index]
         rows = shuffle_out_of_bag(sampling, fitted.seeds[index])
         if len(rows) < 2:
             return None
-        scorer = Scorer(columns, tree.arrays.routing, rows, truth[rows], predict(tree), classifies, stop)
+        scorer = Scorer(columns, tree.arrays.routing, rows, truth[rows], predict(tree), classifies)
         return scorer.sum_losses() / (len(rows) * tree.n_outputs)
 
     drops = _Moments(fitted.schema.n_features)
-    run_stoppable(score_tree, range(len(fitted.trees)), count_threads(forest._n_jobs), drops.add)
+    for drop in iterate_results(score_tree, range(len(fitted.trees)), count_threads(forest._n_jobs)):
+        drops.add(drop)
     if not drops.count:
         raise ValueError("oob_importance needs a tree that left two rows out of its bag. Lower max_samples.")
     return Importances(drops.mean, np.sqrt(drops.squares / drops.count), name_features(fitted.schema))

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from treeforge._data.schema import Schema
 from treeforge._estimator.model import Model
-from treeforge._model.arrays import ClassLeaves
+from treeforge._kernels.tree.arrays import ClassLeaves
 from treeforge._model.tree import Tree
 from treeforge._training.fitted import Fitted
 

@@ -6,16 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treeforge._data.features import read_table
-from treeforge._data.pieces import cut_rows, take_rows
 from treeforge._data.schema import Schema
-from treeforge._data.table import Table
-from treeforge._kernels.leafmates import LeafIndex, group_by_leaf
+from treeforge._data.tables import read_table
+from treeforge._kernels.explain.neighbors import LeafIndex
+from treeforge._kernels.table.layout import Table, take_rows
+from treeforge._kernels.tree.preorder import group_by_leaf
 from treeforge._model.predictor import Predictor
 from treeforge._model.tree import Tree
-from treeforge._stoppable import run_stoppable
-from treeforge._threads import run_tasks
-from treeforge._training.jobs import count_threads
+from treeforge._parallel import count_threads, cut_rows, run_tasks
 from treeforge.explain._models import fitted_state
 
 CELLS_PER_TASK = 500_000
@@ -44,12 +42,12 @@ def neighbors(forest: Any, X: Any, reference: Any, k: int) -> tuple[NDArray[np.f
     by_leaf, n_trees = _index_leaves(fitted.trees, predictor, known, n_threads), len(fitted.trees)
     proximity, index = np.empty((table.shape[0], k)), np.empty((table.shape[0], k), np.intp)
 
-    def search(rows: slice, stop: bytearray) -> None:
-        keys = by_leaf.find_nearest(predictor.apply(take_rows(table, rows), 1), k, stop)
+    def search(rows: slice) -> None:
+        keys = by_leaf.find_nearest(predictor.apply(take_rows(table, rows), 1), k)
         n_unshared, index[rows] = np.divmod(np.sort(keys), 2**32)
         proximity[rows] = (n_trees - n_unshared) / n_trees
 
-    run_stoppable(search, cut_rows(len(index), CELLS_PER_TASK // max(n_trees, k), n_threads), n_threads)
+    run_tasks(search, cut_rows(len(index), CELLS_PER_TASK // max(n_trees, k), n_threads), n_threads)
     return proximity, index
 
 
@@ -66,12 +64,12 @@ def _index_leaves(trees: tuple[Tree, ...], predictor: Predictor, table: Table, n
     pieces = cut_rows(table.shape[0], CELLS_PER_TASK // len(trees), n_threads)
     starts = [np.empty(0, np.int32)] * len(trees)
 
-    def find_leaves(piece: int) -> None:
-        leaves[:, pieces[piece]] = predictor.apply(take_rows(table, pieces[piece]), 1).T
+    def find_leaves(rows: slice) -> None:
+        leaves[:, rows] = predictor.apply(take_rows(table, rows), 1).T
 
     def group_rows(tree: int) -> None:
         leaves[tree], starts[tree] = group_by_leaf(leaves[tree], trees[tree].node_count)
 
-    run_tasks(find_leaves, len(pieces), n_threads)
-    run_tasks(group_rows, len(trees), n_threads)
+    run_tasks(find_leaves, pieces, n_threads)
+    run_tasks(group_rows, range(len(trees)), n_threads)
     return LeafIndex(list(zip(leaves, starts, strict=True)))

@@ -9,14 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from treeforge._data.features import read_table
-from treeforge._data.pieces import cut_rows, take_rows
-from treeforge._data.table import Dense, Table
-from treeforge._kernels.shapley import Explainer
-from treeforge._model.arrays import LEAF, ClassLeaves
+from treeforge._data.tables import read_table
+from treeforge._kernels.explain.shapley import Explainer
+from treeforge._kernels.table.layout import Dense, Table, take_rows
+from treeforge._kernels.tree.arrays import LEAF, ClassLeaves
 from treeforge._model.tree import Tree
-from treeforge._stoppable import run_stoppable
-from treeforge._training.jobs import count_threads
+from treeforge._parallel import count_threads, cut_rows, iterate_results
 from treeforge.explain._models import fitted_state, leaf_shares, leaf_values, leaf_winners, name_features
 from treeforge.explain._quadrature import gauss_legendre
 
@@ -78,13 +76,11 @@ def _explain_forest(
         columns = _read_columns(take_rows(table, rows))
         total, base = np.zeros((n_slots, *columns.shape)), np.zeros(n_slots)
 
-        def add(part: Part) -> None:
+        for part in iterate_results(
+            lambda tree: _explain_tree(tree, columns, hard_voting, len(trees)), trees, n_threads
+        ):
             total[:, part.features] += part.values
-            base[:] += part.base
-
-        run_stoppable(
-            lambda tree, stop: _explain_tree(tree, columns, hard_voting, len(trees), stop), trees, n_threads, add
-        )
+            base += part.base
         values[rows] = total.T
         return base
 
@@ -92,14 +88,14 @@ def _explain_forest(
     return values, bases[0]
 
 
-def _explain_tree(tree: Tree, columns: NDArray[np.float64], hard_voting: bool, n_trees: int, stop: bytearray) -> Part:
+def _explain_tree(tree: Tree, columns: NDArray[np.float64], hard_voting: bool, n_trees: int) -> Part:
     tree = copy(tree)  # the model should not keep the derived arrays
     routing, leaves, weight = tree.arrays.routing, tree._leaves, tree.weighted_n_node_samples
     is_used = np.bincount(routing.feature - LEAF, minlength=tree.n_features - LEAF)[-LEAF:] > 0
     features = np.flatnonzero(is_used)
     numbers = np.append(np.cumsum(is_used) - 1, [LEAF] * -LEAF).astype(np.int32)
     routing = replace(routing, feature=numbers[routing.feature])
-    explainer = Explainer(routing, weight, tree.max_depth, columns[features], stop)
+    explainer = Explainer(routing, weight, tree.max_depth, columns[features])
     most_on_a_path = max(1, min(tree.max_depth, len(features)))
     rule = gauss_legendre(2 * math.ceil(most_on_a_path / 4))  # half as many points, in pairs
 
@@ -113,7 +109,7 @@ def _explain_tree(tree: Tree, columns: NDArray[np.float64], hard_voting: bool, n
         value = np.ldexp(value, -exponent)
         mean = (shares[where] * value).sum()
         base[slot] = np.ldexp(mean / n_trees, exponent)
-        if len(features) and slot not in mirrored and not stop[0]:
+        if len(features) and slot not in mirrored:
             value = value - np.clip(mean, value.min(), value.max()) if len(value) == len(leaves) else value
             explainer.explain(leaves[where], value / n_trees, rule, values[slot])
             np.ldexp(values[slot], exponent, out=values[slot])

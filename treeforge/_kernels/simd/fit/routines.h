@@ -12,7 +12,7 @@ enum { TF_PADDING = 32, TF_FEW_CLASSES = 8, TF_MAX_PAIR_ROWS = 128, TF_MAX_PAIR_
 
 typedef struct { int32_t low, high; } tf_span;
 typedef struct { int32_t rows, weight; } tf_share;
-typedef struct { double low, high; int has_gaps; } tf_extent;
+typedef struct { double low, high; int has_missing; } tf_extent;
 
 /* Rows whose code is below `code` go left. */
 typedef struct { double gain; int32_t code; int64_t left_weight; } tf_cut;

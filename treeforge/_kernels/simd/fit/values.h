@@ -14,7 +14,7 @@ ROUTINE tf_extent extent(const double *values, int n) {
     for (; i < n; i++) {
         found.low = values[i] < found.low ? values[i] : found.low;
         found.high = values[i] > found.high ? values[i] : found.high;
-        found.has_gaps |= isnan(values[i]) != 0;
+        found.has_missing |= isnan(values[i]) != 0;
     }
     return found;
 }

@@ -1,3 +1,0 @@
-from treeforge._kernels.criteria.sums import Sums
-
-class AbsoluteError(Sums): ...

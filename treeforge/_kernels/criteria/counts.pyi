@@ -1,8 +1,0 @@
-import numpy as np
-from numpy.typing import NDArray
-
-from treeforge._kernels.criteria.base import Criterion
-from treeforge._training.settings import Strategy
-
-class ClassCounts(Criterion):
-    def __init__(self, labels: NDArray[np.int32], n_slots: int, strategy: Strategy) -> None: ...

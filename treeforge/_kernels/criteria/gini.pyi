@@ -1,3 +1,0 @@
-from treeforge._kernels.criteria.counts import ClassCounts
-
-class Gini(ClassCounts): ...

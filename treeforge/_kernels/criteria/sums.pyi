@@ -1,8 +1,0 @@
-import numpy as np
-from numpy.typing import NDArray
-
-from treeforge._kernels.criteria.base import Criterion
-from treeforge._training.settings import Strategy
-
-class Sums(Criterion):
-    def __init__(self, y: NDArray[np.float64], strategy: Strategy) -> None: ...

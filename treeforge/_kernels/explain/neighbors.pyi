@@ -1,0 +1,6 @@
+import numpy as np
+from numpy.typing import NDArray
+
+class LeafIndex:
+    def __init__(self, groups: list[tuple[NDArray[np.int32], NDArray[np.int32]]]) -> None: ...
+    def find_nearest(self, leaves: NDArray[np.intp], k: int) -> NDArray[np.int64]: ...

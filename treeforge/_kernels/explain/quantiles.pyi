@@ -1,0 +1,9 @@
+import numpy as np
+from numpy.typing import NDArray
+
+class TargetPools:
+    n_trees: int
+    n_outputs: int
+    def __init__(self, room: int, n_outputs: int) -> None: ...
+    def add(self, starts: NDArray[np.int32], value: NDArray[np.float64], weight: NDArray[np.float64]) -> None: ...
+    def find_quantiles(self, leaves: NDArray[np.intp], ascending: NDArray[np.float64]) -> NDArray[np.float64]: ...

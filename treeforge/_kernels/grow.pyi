@@ -1,9 +1,0 @@
-import numpy as np
-from numpy.typing import NDArray
-
-from treeforge._kernels.splitter import Splitter
-from treeforge._training.settings import Settings
-
-class Grower:
-    def __init__(self, splitter: Splitter, settings: Settings) -> None: ...
-    def grow(self, weights: NDArray[np.int32] | NDArray[np.float64], seed: int) -> None: ...

@@ -1,0 +1,22 @@
+from libc.stdint cimport int32_t, int64_t
+
+from treeforge._kernels.grow.criteria.base cimport Criterion
+from treeforge._kernels.simd.vectors cimport Bins, ClassNode
+
+
+cdef class ClassCounts(Criterion):
+    cdef const int32_t[:, ::1] labels  # as slots
+    cdef Py_ssize_t n_slots
+
+    cdef const int32_t* slots  # of each output and position, `pitch` apart
+    cdef int32_t* present  # the slots that occur in the node
+    cdef int n_present
+    cdef int64_t* totals  # of each slot
+    cdef int64_t* left
+    cdef ClassNode node  # the same, for the vector routines
+    cdef int32_t* histogram  # a plane of bins for each slot
+    cdef int32_t* carries
+
+    cdef bint can_bin(self) noexcept nogil
+    cdef void fill_histogram(self, const int32_t* codes, const Bins* bins) noexcept nogil
+    cdef int32_t heaviest(self, int place) noexcept nogil

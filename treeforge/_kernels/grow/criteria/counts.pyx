@@ -1,0 +1,148 @@
+from libc.string cimport memset
+
+from treeforge._kernels.grow.criteria.base cimport MAX_BINS, MAX_VIEWS, Weights, fixed_weight, true_weight
+from treeforge._kernels.simd.vectors cimport FEW_CLASSES, PADDING, Share, simd
+
+cdef enum:
+    MAX_LISTED_SLOTS = 32
+    MAX_BINNED_SLOTS = 1024
+
+
+cdef class ClassCounts(Criterion):
+    """The weight of each class. A slot is a class number plus the classes of all earlier outputs."""
+
+    def __init__(self, const int32_t[:, ::1] labels, Py_ssize_t n_slots, strategy):
+        Criterion.__init__(self, labels.shape[0], labels.shape[1], labels.shape[1], strategy)
+        self.labels, self.n_slots = labels, n_slots
+        self.present = <int32_t*>self.reserve(n_slots, sizeof(int32_t))
+        self.totals = <int64_t*>self.reserve(n_slots, sizeof(int64_t))
+        self.left = <int64_t*>self.reserve(n_slots, sizeof(int64_t))
+        self.histogram = <int32_t*>self.reserve(min(n_slots, MAX_BINNED_SLOTS) * (MAX_BINS + PADDING), sizeof(int32_t))
+        self.carries = <int32_t*>self.reserve(n_slots, sizeof(int32_t))
+        self.node.classes, self.node.totals = self.present, self.totals
+
+    cdef int start_tree(self, Weights weights) noexcept nogil:
+        cdef Py_ssize_t i, output, n = Criterion.start_tree(self, weights)
+        for output in range(self.n_outputs):
+            for i in range(n):
+                self.planes[(2 + output) * self.pitch + i] = self.labels[self.planes[i], output]
+        return n
+
+    cdef void visit(self, int start, int n) noexcept nogil:
+        Criterion.visit(self, start, n)
+        self.slots = self.rows + 2 * self.pitch
+        self.node.n, self.node.slots, self.node.counts = n, self.slots, self.counts
+
+    cdef bint load(self) noexcept nogil:
+        cdef int k
+        for k in range(self.n_present):
+            self.totals[self.present[k]] = 0
+        if self.counts and self.n_outputs == 1 and self.n_slots <= MAX_LISTED_SLOTS:
+            self.node.n_classes = self.n_present = simd.list_classes(self.slots, self.n, self.present)
+            if self.n_present == 1:
+                return False
+            if self.n_present <= FEW_CLASSES:
+                self.weight = simd.weigh_classes(self.slots, 0, MAX_LISTED_SLOTS, &self.node, self.totals).weight
+                return True
+        self.fix_weights()
+        tally_classes(self)
+        return self.n_present > self.n_outputs
+
+    cdef void clear(self) noexcept nogil:
+        cdef int k
+        Criterion.clear(self)
+        for k in range(self.n_present):
+            self.left[self.present[k]] = 0
+
+    cdef void mirror(self) noexcept nogil:
+        cdef int k
+        Criterion.mirror(self)
+        for k in range(self.n_present):
+            self.left[self.present[k]] = self.totals[self.present[k]] - self.left[self.present[k]]
+
+    cdef void take(self, const int32_t* positions, int n) noexcept nogil:
+        cdef Py_ssize_t i, output, n_outputs = self.n_outputs
+        cdef int64_t taken = 0
+        for output in range(n_outputs):
+            taken = 0
+            for i in range(n):
+                taken += fixed_weight(self, positions[i])
+                self.left[self.slots[output * self.pitch + positions[i]]] += fixed_weight(self, positions[i])
+        self.left_rows += n
+        self.left_weight += taken
+
+    cdef void take_between(self, const int32_t* codes, int32_t start, int32_t stop, int32_t* scratch) noexcept nogil:
+        if not (self.counts and self.n_outputs == 1 and self.n_present <= FEW_CLASSES):
+            Criterion.take_between(self, codes, start, stop, scratch)
+            return
+        cdef Share share = simd.weigh_classes(codes, start, stop, &self.node, self.left)
+        self.left_rows += share.rows
+        self.left_weight += share.weight
+
+    cdef double side_value(self, bint left) noexcept nogil:
+        if left:
+            return <double>self.left[1] / self.left_weight
+        return <double>(self.totals[1] - self.left[1]) / (self.weight - self.left_weight)
+
+    cdef bint can_bin(self) noexcept nogil:
+        return self.n >= self.bin_rows and self.counts and self.n_outputs == 1 and self.n_slots <= MAX_BINNED_SLOTS
+
+    cdef void fill_histogram(self, const int32_t* codes, const Bins* bins) noexcept nogil:
+        cdef int k
+        for k in range(self.n_present):
+            memset(self.histogram + self.present[k] * bins.stride, 0, bins.stride * sizeof(int32_t))
+        simd.tally(codes, self.n, bins, self.slots, self.counts, NULL, self.histogram)
+
+    cdef int count_views(self) noexcept nogil:
+        return 1 if self.n_present == 2 else min(self.n_present, <int>MAX_VIEWS)
+
+    cdef void add_view(self, int view, const int32_t* groups, int64_t* sums) noexcept nogil:
+        cdef Py_ssize_t i, output, slot = self.heaviest(view)
+        for output in range(self.n_outputs):
+            for i in range(self.n):
+                sums[groups[i]] += fixed_weight(self, i) * (self.slots[output * self.pitch + i] == slot)
+
+    cdef int32_t heaviest(self, int place) noexcept nogil:
+        """The class that is `place` steps from the heaviest; of equals the lower comes first."""
+        cdef int32_t slot, found, previous = -1
+        cdef int k, _
+        for _ in range(place + 1):
+            found = -1
+            for k in range(self.n_present):
+                slot = self.present[k]
+                if (previous < 0 or outweighs(self, previous, slot)) and (found < 0 or outweighs(self, slot, found)):
+                    found = slot
+            previous = found
+        return previous
+
+    cdef double describe(self, double* value) noexcept nogil:
+        cdef double total = 0, second = 0, weight
+        cdef int i
+        for i in range(self.n):
+            weight = true_weight(self, i)
+            total += weight
+            second += weight * (self.slots[i] == 1)
+        value[0] = second / total
+        return 0
+
+
+cdef inline bint outweighs(ClassCounts self, int32_t a, int32_t b) noexcept nogil:
+    return self.totals[a] > self.totals[b] or (self.totals[a] == self.totals[b] and a < b)
+
+
+cdef inline void tally_classes(ClassCounts self) noexcept nogil:
+    """The classes are listed in ascending order if there are few, and else as they appear."""
+    cdef Py_ssize_t i, output, n_present = 0
+    cdef bint lists_after = self.n_slots <= max(self.n, <int>MAX_LISTED_SLOTS)
+    cdef const int32_t* slots
+    for output in range(self.n_outputs):
+        slots = self.slots + output * self.pitch
+        for i in range(self.n):
+            if not lists_after:
+                self.present[n_present] = slots[i]
+                n_present += self.totals[slots[i]] == 0
+            self.totals[slots[i]] += fixed_weight(self, i)
+    for i in range(self.n_slots if lists_after else 0):
+        self.present[n_present] = i
+        n_present += self.totals[i] > 0
+    self.node.n_classes = self.n_present = n_present

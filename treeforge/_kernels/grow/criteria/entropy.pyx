@@ -1,0 +1,122 @@
+cimport cython
+from libc.math cimport sqrt
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+from treeforge._kernels.grow.criteria.base cimport Weights, fixed_weight
+from treeforge._kernels.grow.criteria.counts cimport ClassCounts
+from treeforge._kernels.common.numbers cimport exponent_above, log, power_of_two
+from treeforge._kernels.common.sorting cimport code_of, position_of
+from treeforge._kernels.simd.vectors cimport Bins, Bounds, Cut, simd
+
+cdef enum:
+    MAX_TABLE = 1 << 20
+    FACTORED = 1 << 12
+
+cdef double BITS_PER_NAT = 1.4426950408889634
+
+
+@cython.final
+cdef class Entropy(ClassCounts):
+    """A side's weight times its entropy is f(weight) less the sum of f(class weight), where f(w) = w ln w.
+
+    For whole weights f is in fixed point, so that the sum can follow the scan without drifting.
+    """
+
+    cdef int64_t* table
+    cdef int64_t table_size
+    cdef double table_total, scale
+    cdef int64_t unsplit, class_terms
+    cdef double real_unsplit
+
+    def __init__(self, labels, n_slots, strategy):
+        ClassCounts.__init__(self, labels, n_slots, strategy)
+        self.table = <int64_t*>self.reserve(MAX_TABLE, sizeof(int64_t))
+
+    cdef void scan(self, const uint64_t* keys, int n, int32_t last_cut, Cut* best) noexcept nogil:
+        scan_rows(self, keys, n, last_cut, best)
+
+    cdef int start_tree(self, Weights weights) noexcept nogil:
+        cdef int n = ClassCounts.start_tree(self, weights)
+        if weights.whole and self.tree_weights.total != self.table_total:
+            self.fill_table(self.tree_weights.total)
+        return n
+
+    cdef void fill_table(self, double total) noexcept nogil:
+        """A small number's logarithm is the sum of its factors', so gains that are equal on paper come out equal."""
+        cdef int64_t w, factor
+        self.table_total, self.table_size = total, min(<int64_t>total + 1, <int64_t>MAX_TABLE)
+        self.scale = power_of_two(61 - exponent_above(total * (log(total) + 1) * self.n_outputs))
+        for w in range(1, self.table_size):
+            factor = 2
+            while w < FACTORED and factor * factor <= w and w % factor:
+                factor += 1
+            if w >= FACTORED:
+                self.table[w] = <int64_t>(w * log(w) * self.scale)
+            elif factor * factor > w:
+                self.table[w] = w * <int64_t>(log(w) * self.scale + 0.5)
+            else:
+                self.table[w] = self.table[factor] * (w // factor) + self.table[w // factor] * factor
+
+    cdef inline int64_t f(self, int64_t w) noexcept nogil:
+        return self.table[w] if w < self.table_size else <int64_t>(w * log(w) * self.scale)
+
+    cdef bint load(self) noexcept nogil:
+        if not ClassCounts.load(self):
+            return False
+        cdef int k
+        self.gain_unit = BITS_PER_NAT * self.weight_unit / self.n_outputs
+        if self.counts:
+            self.gain_unit /= self.scale
+            self.unsplit = self.n_outputs * self.f(self.weight)
+            for k in range(self.n_present):
+                self.unsplit -= self.f(self.totals[self.present[k]])
+            self.unbeatable_gain = self.unsplit
+        else:
+            self.real_unsplit = 0
+            for k in range(self.n_present):
+                self.real_unsplit += surprise(self.totals[self.present[k]], self.weight)
+        if self.can_bin():
+            self.node.weight = self.weight
+            self.shortcuts.max_bins = self.n // (2 * self.n_present) + 1
+            self.shortcuts.gain_per_bound, self.shortcuts.bound_error = self.scale, 2e-3 * sqrt(self.weight)
+        return True
+
+    cdef Bounds bound(self, const int32_t* codes, const Bins* bins) noexcept nogil:
+        self.fill_histogram(codes, bins)
+        return simd.bound_entropy(bins, self.histogram, &self.node, self.carries)
+
+    cdef inline void start_scan(self) noexcept nogil:
+        cdef int k, slot
+        self.class_terms = 0
+        for k in range(self.n_present if self.counts else 0):
+            slot = self.present[k]
+            self.class_terms += self.f(self.left[slot]) + self.f(self.totals[slot] - self.left[slot])
+
+    cdef inline void move_left(self, Py_ssize_t position) noexcept nogil:
+        cdef int64_t weight = fixed_weight(self, position), left, right
+        cdef Py_ssize_t output, slot
+        for output in range(self.n_outputs):
+            slot = self.slots[output * self.pitch + position]
+            left, right = self.left[slot], self.totals[slot] - self.left[slot]
+            self.left[slot] = left + weight
+            if self.counts:
+                self.class_terms += self.f(left + weight) - self.f(left) + self.f(right - weight) - self.f(right)
+
+    cdef inline double gain(self, double bar) noexcept nogil:
+        cdef int64_t left = self.left_weight, right = self.weight - self.left_weight
+        if self.counts:
+            return self.unsplit + self.class_terms - self.n_outputs * (self.f(left) + self.f(right))
+        cdef double split = 0
+        cdef int k, slot
+        for k in range(self.n_present):
+            slot = self.present[k]
+            split += surprise(self.left[slot], left) + surprise(self.totals[slot] - self.left[slot], right)
+        return self.real_unsplit - split
+
+
+cdef inline double surprise(double part, double whole) noexcept nogil:
+    return -part * log(part / whole) if part else 0
+
+
+ctypedef Entropy Scanned
+include "scan.pxi"

@@ -1,0 +1,3 @@
+from treeforge._kernels.grow.criteria.counts import ClassCounts
+
+class Gini(ClassCounts): ...

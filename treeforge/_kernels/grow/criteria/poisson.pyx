@@ -1,0 +1,81 @@
+cimport cython
+from libc.math cimport INFINITY, fabs
+from libc.stdint cimport int32_t, uint64_t
+
+from treeforge._kernels.grow.criteria.base cimport fixed_weight, true_weight
+from treeforge._kernels.grow.criteria.sums cimport Sums, add_terms, imbalance
+from treeforge._kernels.common.numbers cimport log, log_near_one
+from treeforge._kernels.common.sorting cimport code_of, position_of
+from treeforge._kernels.simd.vectors cimport Cut
+
+
+@cython.final
+cdef class Poisson(Sums):
+    """Half the Poisson deviance. A side must have a positive sum in every output, as it must predict one."""
+
+    cdef void scan(self, const uint64_t* keys, int n, int32_t last_cut, Cut* best) noexcept nogil:
+        scan_rows(self, keys, n, last_cut, best)
+
+    cdef bint load(self) noexcept nogil:
+        if not Sums.load(self):
+            return False
+        self.gain_unit = self.weight_unit / self.scale / self.n_outputs
+        return True
+
+    cdef void fix_terms(self, Py_ssize_t output) noexcept nogil:
+        """No positive target may round to zero."""
+        cdef Py_ssize_t i, start = output * self.capacity
+        Sums.fix_terms(self, output)
+        for i in range(start, start + self.n if self.origins[output] == 0 else start):
+            if (self.terms[i] == 0) & (self.targets[i] > 0):
+                self.terms[i] = 1
+                self.totals[output] += 1
+
+    cdef inline void start_scan(self) noexcept nogil:
+        pass
+
+    cdef inline void move_left(self, Py_ssize_t position) noexcept nogil:
+        add_terms(self, position)
+
+    cdef inline double gain(self, double bar) noexcept nogil:
+        cdef double left_weight = self.left_weight, right_weight = self.weight - self.left_weight
+        cdef double gain = 0, chi_squared = 0, difference, left, right, total
+        cdef Py_ssize_t output
+        for output in range(self.n_outputs):
+            difference = imbalance(self, output)
+            chi_squared += difference * difference / (self.totals[output] + self.origins[output] * self.weight)
+        if chi_squared < bar * left_weight * right_weight:  # it bounds the gain, and needs no logarithm
+            return -INFINITY
+
+        for output in range(self.n_outputs):
+            left = self.left[output] + self.origins[output] * left_weight
+            right = self.totals[output] - self.left[output] + self.origins[output] * right_weight
+            if left <= 0 or right <= 0:
+                return -INFINITY
+            total, difference = left + right, imbalance(self, output)
+            gain += (
+                self.log_likelihood(left, left_weight * total, difference)
+                + self.log_likelihood(right, right_weight * total, -difference)
+            )
+        return gain
+
+    cdef inline double log_likelihood(self, double side, double expected, double excess) noexcept nogil:
+        """A side's sum times the logarithm of its mean over the node's, precise also where the two are close."""
+        if fabs(excess) < expected / 4:
+            return side * log_near_one(excess / expected)
+        return side * log(side * self.weight / expected)
+
+    cdef double describe(self, double* value) noexcept nogil:
+        cdef double weight = self.weigh(), impurity = 0, y, mean, deviance
+        cdef Py_ssize_t i, output
+        for output in range(self.n_outputs):
+            mean = value[output] = self.mean(output, weight)
+            for i in range(self.n if self.n > 1 and mean > 0 else 0):
+                y = self.y[self.rows[i], output]
+                deviance = y * (log_near_one((y - mean) / mean) if fabs(y - mean) < mean / 4 else log(y / mean))
+                impurity += true_weight(self, i) / weight * (deviance - (y - mean))
+        return max(impurity, 0.0) / self.n_outputs
+
+
+ctypedef Poisson Scanned
+include "scan.pxi"

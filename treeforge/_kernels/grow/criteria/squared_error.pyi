@@ -1,0 +1,3 @@
+from treeforge._kernels.grow.criteria.sums import Sums
+
+class SquaredError(Sums): ...

@@ -1,0 +1,108 @@
+cimport cython
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, uint64_t
+from libc.string cimport memset
+
+from treeforge._kernels.grow.criteria.base cimport MAX_BINS, fixed_weight, true_weight
+from treeforge._kernels.grow.criteria.sums cimport Sums, add_terms, imbalance
+from treeforge._kernels.common.sorting cimport code_of, position_of
+from treeforge._kernels.simd.vectors cimport MAX_PAIR_ROWS, MAX_PAIR_WEIGHT, PADDING, Bins, Bounds, Cut, Share, SumNode, simd
+
+cdef enum:
+    MAX_IDEAL_ROWS = 8
+
+
+@cython.final
+cdef class SquaredError(Sums):
+    cdef SumNode node
+    cdef int32_t* histogram
+
+    def __init__(self, y, strategy):
+        Sums.__init__(self, y, strategy)
+        self.node.words = <int32_t*>self.reserve(2 * MAX_PAIR_ROWS, sizeof(int32_t))
+        self.node.signs = <int32_t*>self.reserve(self.capacity, sizeof(int32_t))
+        self.node.residuals = <int32_t*>self.reserve(self.capacity, sizeof(int32_t))
+        self.histogram = <int32_t*>self.reserve(4 * (MAX_BINS + PADDING), sizeof(int32_t))
+
+    cdef void scan(self, const uint64_t* keys, int n, int32_t last_cut, Cut* best) noexcept nogil:
+        scan_rows(self, keys, n, last_cut, best)
+
+    cdef bint load(self) noexcept nogil:
+        if not Sums.load(self):
+            return False
+        self.gain_unit = self.weight_unit / (<double>self.weight * self.n_outputs) / self.scale / self.scale
+        if self.counts and self.n_outputs == 1:
+            self.node.weight, self.node.sum = self.weight, self.totals[0]
+            if self.n <= self.pair_rows and self.weight <= MAX_PAIR_WEIGHT:
+                self.offer_pairs()
+            elif self.n >= self.bin_rows:
+                self.offer_bins()
+        return True
+
+    cdef void take_between(self, const int32_t* codes, int32_t start, int32_t stop, int32_t* scratch) noexcept nogil:
+        if not (self.counts and self.n_outputs == 1):
+            Sums.take_between(self, codes, start, stop, scratch)
+            return
+        cdef Share share = simd.weigh_terms(codes, self.n, start, stop, self.counts, self.terms, self.left)
+        self.left_rows += share.rows
+        self.left_weight += share.weight
+
+    cdef inline void start_scan(self) noexcept nogil:
+        pass
+
+    cdef inline void move_left(self, Py_ssize_t position) noexcept nogil:
+        add_terms(self, position)
+
+    cdef inline double gain(self, double bar) noexcept nogil:
+        cdef double squares = 0, difference
+        cdef Py_ssize_t output
+        for output in range(self.n_outputs):
+            difference = imbalance(self, output)
+            squares += difference * difference
+        return squares / (<double>self.left_weight * <double>(self.weight - self.left_weight))
+
+    cdef void offer_pairs(self) noexcept nogil:
+        cdef int i
+        for i in range(self.n):
+            self.node.words[2 * i] = self.terms[i] & 0x7FFFFF
+            self.node.words[2 * i + 1] = <int32_t>(self.terms[i] >> 23 << 8 | self.counts[i])
+        self.shortcuts.has_pairs = True
+        if 2 < self.n <= MAX_IDEAL_ROWS:
+            self.unbeatable_gain = self.ideal_gain()
+
+    cdef double ideal_gain(self) noexcept nogil:
+        """No feature does better than the targets' own order. Among few rows, one often does as well."""
+        cdef int32_t ranks[MAX_PAIR_ROWS]
+        cdef Cut ideal = Cut(-INFINITY, 0, 0)
+        simd.count_lower_values(self.targets, self.n, ranks)
+        simd.pair_sums(ranks, self.n, 0, &self.node, &ideal)
+        return ideal.gain
+
+    cdef void pair(self, const int32_t* codes, Cut* best) noexcept nogil:
+        simd.pair_sums(codes, self.n, self.limits.first_cut, &self.node, best)
+
+    cdef void offer_bins(self) noexcept nogil:
+        cdef double mean = self.origins[0] + <double>self.totals[0] / self.weight
+        cdef double coarsening = simd.make_residuals(self.targets, self.counts, self.n, self.scale, mean, &self.node)
+        self.shortcuts.max_bins = self.n // 2 + 1
+        self.shortcuts.gain_per_bound = (self.weight / coarsening) * (self.weight / coarsening)
+        self.shortcuts.bound_error = 1 + coarsening
+
+    cdef Bounds bound(self, const int32_t* codes, const Bins* bins) noexcept nogil:
+        memset(self.histogram, 0, 4 * bins.stride * sizeof(int32_t))
+        simd.tally(codes, self.n, bins, self.node.signs, self.counts, self.node.residuals, self.histogram)
+        return simd.bound_squared_error(bins, self.histogram, &self.node)
+
+    cdef double describe(self, double* value) noexcept nogil:
+        cdef double weight = self.weigh(), impurity = 0, error
+        cdef Py_ssize_t i, output
+        for output in range(self.n_outputs):
+            value[output] = self.mean(output, weight)
+            for i in range(self.n if self.n > 1 else 0):
+                error = self.y[self.rows[i], output] - value[output]
+                impurity += true_weight(self, i) / weight * error * error
+        return impurity / self.n_outputs
+
+
+ctypedef SquaredError Scanned
+include "scan.pxi"

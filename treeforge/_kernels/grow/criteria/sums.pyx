@@ -1,0 +1,105 @@
+from libc.float cimport DBL_MAX
+
+from treeforge._kernels.grow.criteria.base cimport fixed_weight, true_weight
+from treeforge._kernels.common.numbers cimport bit_length, exponent_above, power_of_two
+from treeforge._kernels.simd.vectors cimport TARGET_BITS, simd
+
+
+cdef class Sums(Criterion):
+    """Weighted sums of the targets. Each node measures them from its own lowest, in steps fitted to its own range."""
+
+    def __init__(self, const double[:, ::1] y, strategy):
+        Criterion.__init__(self, y.shape[0], y.shape[1], 0, strategy)
+        self.y = y
+        self.targets = <double*>self.reserve(self.capacity * self.n_outputs, sizeof(double))
+        self.terms = <int64_t*>self.reserve(self.capacity * self.n_outputs, sizeof(int64_t))
+        self.origins = <double*>self.reserve(self.n_outputs, sizeof(double))
+        self.totals = <int64_t*>self.reserve(self.n_outputs, sizeof(int64_t))
+        self.left = <int64_t*>self.reserve(self.n_outputs, sizeof(int64_t))
+
+    cdef bint load(self) noexcept nogil:
+        cdef const double* y = &self.y[0, 0]
+        cdef const int32_t* rows = self.rows
+        cdef double* targets
+        cdef double low, high, widest = 0
+        cdef Py_ssize_t i, output, n = self.n, n_outputs = self.n_outputs
+        for output in range(n_outputs):
+            targets = self.targets + output * self.capacity
+            low = high = y[rows[0] * n_outputs + output]
+            for i in range(n):
+                targets[i] = y[rows[i] * n_outputs + output]
+                low, high = min(low, targets[i]), max(high, targets[i])
+            self.origins[output], widest = low, max(widest, high - low)
+        if widest == 0:
+            return False
+
+        self.fix_weights()
+        cdef int bits = min(<int>TARGET_BITS, 62 - bit_length(self.weight)) if self.counts else 0
+        self.scale = power_of_two(bits - exponent_above(widest))
+        for output in range(n_outputs):
+            self.origins[output] *= self.scale
+            self.fix_terms(output)
+        if n == 2:
+            self.unbeatable_gain = -DBL_MAX  # there is one way to split
+        return True
+
+    cdef void fix_terms(self, Py_ssize_t output) noexcept nogil:
+        cdef double* targets = self.targets + output * self.capacity
+        cdef int64_t* terms = self.terms + output * self.capacity
+        cdef double origin = self.origins[output]
+        cdef int i
+        if self.counts:
+            self.totals[output] = simd.fix_targets(targets, self.counts, self.n, self.scale, origin, terms)
+            return
+        self.totals[output] = 0
+        for i in range(self.n):
+            terms[i] = <int64_t>(fixed_weight(self, i) * (targets[i] * self.scale - origin))
+            self.totals[output] += terms[i]
+
+    cdef void clear(self) noexcept nogil:
+        cdef Py_ssize_t output
+        Criterion.clear(self)
+        for output in range(self.n_outputs):
+            self.left[output] = 0
+
+    cdef void mirror(self) noexcept nogil:
+        cdef Py_ssize_t output
+        Criterion.mirror(self)
+        for output in range(self.n_outputs):
+            self.left[output] = self.totals[output] - self.left[output]
+
+    cdef void take(self, const int32_t* positions, int n) noexcept nogil:
+        cdef Py_ssize_t i, output
+        cdef int64_t taken = 0
+        for i in range(n):
+            taken += fixed_weight(self, positions[i])
+        self.left_rows += n
+        self.left_weight += taken
+        for output in range(self.n_outputs):
+            self.left[output] += sum_at(self.terms + output * self.capacity, positions, n)
+
+    cdef double side_value(self, bint left) noexcept nogil:
+        cdef double total = self.left[0] if left else self.totals[0] - self.left[0]
+        cdef double weight = self.left_weight if left else self.weight - self.left_weight
+        return (self.origins[0] + total / weight) / self.scale
+
+    cdef void add_view(self, int view, const int32_t* groups, int64_t* sums) noexcept nogil:
+        cdef int i
+        for i in range(self.n):
+            sums[groups[i]] += self.terms[view * self.capacity + i]
+
+    cdef double mean(self, Py_ssize_t output, double weight) noexcept nogil:
+        """Taken from the first target, so equal targets give just that; and by halves, so nothing overflows."""
+        cdef double first = self.y[self.rows[0], output], half = 0
+        cdef int i
+        for i in range(1, self.n):
+            half += true_weight(self, i) / weight * (self.y[self.rows[i], output] / 2 - first / 2)
+        return first + half + half
+
+
+cdef inline int64_t sum_at(const int64_t* terms, const int32_t* positions, int n) noexcept nogil:
+    cdef int64_t total = 0
+    cdef int i
+    for i in range(n):
+        total += terms[positions[i]]
+    return total

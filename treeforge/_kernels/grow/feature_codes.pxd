@@ -1,0 +1,32 @@
+from libc.stdint cimport int32_t, uint8_t, uint64_t
+
+from treeforge._kernels.table.columns cimport Columns
+from treeforge._kernels.grow.split_search cimport SplitSearch
+from treeforge._kernels.grow.levels cimport Levels
+from treeforge._kernels.common.workspace cimport Workspace
+
+
+cdef struct Feature:
+    const uint8_t* by_column  # its rank codes, or NULL
+    const uint8_t* by_row
+    int32_t n_levels
+    uint8_t width, has_missing
+    signed char direction
+
+
+cdef class FeatureCodes(Workspace):
+    cdef Columns columns
+    cdef SplitSearch split_search
+    cdef Levels levels
+    cdef object ranks
+    cdef Feature* features
+    cdef size_t row_pitch
+    cdef int by_row_rows
+    cdef bint random_thresholds, shuffle_rare_levels
+    cdef double* values
+
+    cdef uint64_t tree_seed, node_seed
+    cdef const int32_t* rows
+    cdef int n
+
+    cdef bint enter(self, int32_t feature, int draw) noexcept nogil

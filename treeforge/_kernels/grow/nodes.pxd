@@ -1,0 +1,44 @@
+"""A tree while it grows: its splits, and the nodes that they imply."""
+
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+from treeforge._kernels.common.random cimport mix
+
+cdef enum:
+    NO_SPLIT = -1
+
+
+cdef union Boundary:
+    int32_t neighbours[2]  # the rows on either side; their values are read later, when many reads can overlap
+    double threshold
+    int64_t levels  # where the set stands in the splitter's list, after its size
+
+
+cdef struct Split:
+    Boundary boundary
+    double middle  # under a monotonic constraint, the value that neither side may cross
+    int32_t feature, n_left
+    int32_t children[2]  # their splits, or NO_SPLIT
+    signed char missing_left, direction
+
+
+cdef struct Node:
+    int32_t start, n  # its stretch of the tree's rows
+    int32_t depth
+    uint64_t seed  # from the tree's seed and the path to the node
+    int32_t* split  # where the number of its split is kept
+    double lowest, highest  # monotonic bounds on its value
+
+
+cdef inline Node child_of(const Node* node, Split* split, bint right) noexcept nogil:
+    cdef Node child = node[0]
+    child.start += split.n_left if right else 0
+    child.n = node.n - split.n_left if right else split.n_left
+    child.depth += 1
+    child.seed = mix(node.seed + 1 + right)
+    child.split = &split.children[right]
+    if split.direction and (split.direction > 0) == right:
+        child.lowest = split.middle
+    elif split.direction:
+        child.highest = split.middle
+    return child

@@ -1,0 +1,41 @@
+"""What the kernels need to know to grow a tree: the estimator's arguments, checked and made absolute."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treeforge._kernels.common.aligned import StaysAligned
+
+Criterion = Literal["gini", "entropy", "squared_error", "poisson", "absolute_error"]
+
+
+@dataclass(frozen=True, slots=True)
+class Strategy:
+    """When each way of searching a node is used. It never changes a tree; tests force each way to show that."""
+
+    pair_rows: int = 48  # up to here, all cuts are tried at once
+    bin_rows: int = 49  # from here, a histogram rules out most cuts
+    counting_rows: int = 128  # up to here, rows are sorted by counting the smaller ones
+    by_row_bias: float = 1.0  # scales the size of node up to which codes are read by row
+
+
+@dataclass(frozen=True, slots=True)
+class Settings(StaysAligned):
+    """Counts of rows are of distinct rows. Whole numbers fit an int32."""
+
+    criterion: Criterion
+    max_features: int
+    max_features_per_tree: bool = False
+    random_thresholds: bool = False
+    max_depth: int | None = None
+    max_leaf_nodes: int | None = None
+    min_samples_split: int = 2
+    min_samples_leaf: int = 1
+    min_weight_fraction_leaf: float = 0.0
+    min_impurity_decrease: float = 0.0
+    monotonic: NDArray[np.int8] | None = None  # for each feature; 1 raises the value, or the second class's share
+    n_levels: NDArray[np.int32] | None = None  # for each feature; zero where it is ordered
+    shuffle_rare_levels: bool = False  # a forest's guard against columns of many levels
+    strategy: Strategy = field(default_factory=Strategy)

@@ -1,0 +1,1 @@
+"""Vector routines in C, and the choice of an instruction set."""

@@ -1,0 +1,79 @@
+"""The vector routines of tree growing; simd/fit/routines.h describes them."""
+
+from libc.stdint cimport int32_t, int64_t, uint8_t
+
+cdef extern from "simd/fit/routines.h" nogil:
+    enum:
+        PADDING "TF_PADDING"
+        FEW_CLASSES "TF_FEW_CLASSES"
+        MAX_PAIR_ROWS "TF_MAX_PAIR_ROWS"
+        MAX_PAIR_WEIGHT "TF_MAX_PAIR_WEIGHT"
+        TARGET_BITS "TF_TARGET_BITS"
+
+    ctypedef struct Span "tf_span":
+        int32_t low, high
+
+    ctypedef struct Share "tf_share":
+        int32_t rows, weight
+
+    ctypedef struct Extent "tf_extent":
+        double low, high
+        bint has_missing
+
+    ctypedef struct Cut "tf_cut":
+        double gain
+        int32_t code
+        int64_t left_weight
+
+    ctypedef struct Bins "tf_bins":
+        Span span
+        int32_t shift, count, stride, first, last
+        float* ceiling
+
+    ctypedef struct Bounds "tf_bounds":
+        float reached, ceiling
+
+    ctypedef struct ClassNode "tf_class_node":
+        int32_t n, n_classes, weight
+        const int32_t* slots
+        const int32_t* counts
+        const int32_t* classes
+        const int64_t* totals
+        int32_t* words
+        double unsplit
+
+    ctypedef struct SumNode "tf_sum_node":
+        int32_t weight
+        int64_t sum
+        int32_t* words
+        int32_t* signs
+        int32_t* residuals
+
+    ctypedef struct Routines "tf_routines":
+        int lanes
+        Span gather(const uint8_t*, size_t, int32_t, const int32_t*, int, int32_t*) noexcept nogil
+        int select(const int32_t*, int, int32_t, int32_t, int32_t*) noexcept nogil
+        void find_neighbours(const int32_t*, int, int32_t, const int32_t*, int32_t*) noexcept nogil
+        int partition(const int32_t*, int, int32_t, int32_t*, int, size_t, int32_t*) noexcept nogil
+        void count_smaller(const int32_t*, int, int32_t*) noexcept nogil
+        int list_classes(const int32_t*, int, int32_t*) noexcept nogil
+        Share weigh_classes(const int32_t*, int32_t, int32_t, const ClassNode*, int64_t*) noexcept nogil
+        void pack_classes(const ClassNode*) noexcept nogil
+        Extent extent(const double*, int) noexcept nogil
+        void compare(const double*, int, double, bint, int32_t*) noexcept nogil
+        void count_lower_values(const double*, int, int32_t*) noexcept nogil
+        int64_t fix_targets(const double*, const int32_t*, int, double, double, int64_t*) noexcept nogil
+        Share weigh_terms(
+            const int32_t*, int, int32_t, int32_t, const int32_t*, const int64_t*, int64_t*
+        ) noexcept nogil
+        double make_residuals(const double*, const int32_t*, int, double, double, SumNode*) noexcept nogil
+        void pair_classes(const int32_t*, int, int32_t, const ClassNode*, Cut*) noexcept nogil
+        void pair_sums(const int32_t*, int, int32_t, const SumNode*, Cut*) noexcept nogil
+        void tally(
+            const int32_t*, int, const Bins*, const int32_t*, const int32_t*, const int32_t*, int32_t*
+        ) noexcept nogil
+        Bounds bound_gini(const Bins*, const int32_t*, const ClassNode*, int32_t*) noexcept nogil
+        Bounds bound_entropy(const Bins*, const int32_t*, const ClassNode*, int32_t*) noexcept nogil
+        Bounds bound_squared_error(const Bins*, const int32_t*, const SumNode*) noexcept nogil
+
+cdef const Routines* simd

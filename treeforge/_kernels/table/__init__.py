@@ -1,0 +1,1 @@
+"""Reading a table's cells, and ranking its columns."""

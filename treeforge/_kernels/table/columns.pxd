@@ -1,0 +1,24 @@
+from libc.stdint cimport int32_t, int64_t
+
+from treeforge._kernels.table.cells cimport Cells
+from treeforge._kernels.common.workspace cimport Workspace
+
+
+cdef class Columns(Workspace):
+    cdef object table
+    cdef readonly Py_ssize_t n_rows, n_features
+    cdef readonly bint is_sparse
+    cdef Cells* cells
+
+    cdef const double[::1] data
+    cdef const int32_t[::1] indices
+    cdef const int64_t[::1] indptr
+    cdef int32_t* place  # of each row in the node, plus one; zero for rows outside it
+    cdef int32_t* positions  # in the node, of the entries last found
+    cdef int32_t* offsets  # in the column, of the same
+
+    cdef void enter(self, const int32_t* rows, int n) noexcept nogil
+    cdef void leave(self, const int32_t* rows, int n) noexcept nogil
+    cdef int find(self, int feature, const int32_t* rows, int n) noexcept nogil
+    cdef void read(self, int feature, const int32_t* rows, int count, double* values) noexcept nogil
+    cdef double value(self, int feature, int32_t row) noexcept nogil

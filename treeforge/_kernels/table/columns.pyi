@@ -1,0 +1,4 @@
+from treeforge._kernels.table.layout import Table
+
+class Columns:
+    def __init__(self, table: Table) -> None: ...

@@ -1,0 +1,86 @@
+"""Checked input, in the form that the kernels read."""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treeforge._kernels.common.aligned import StaysAligned
+
+# The sizes that the kernels can index.
+MAX_ROWS = 2**30
+MAX_FEATURES = 2**30
+MAX_CLASSES = 2**20
+
+CACHE_LINE = 64
+
+
+@dataclass(frozen=True, slots=True)
+class Dense(StaysAligned):
+    """Two-dimensional blocks side by side: one for an array, one a column for a data frame.
+
+    A block has any strides. It is aligned and in native byte order, and holds booleans, integers, float32 or
+    float64. NaN is a gap. A categorical column holds the numbers of its levels, from zero.
+    """
+
+    blocks: tuple[NDArray[Any], ...]
+    shape: tuple[int, int]
+
+
+@dataclass(frozen=True, slots=True)
+class Sparse(StaysAligned):
+    """A compressed matrix: by column (CSC) for growing trees, by row (CSR) for walking them.
+
+    The arrays are contiguous. Within a column or row the indices are in range and strictly ascending.
+    """
+
+    data: NDArray[np.float64]
+    indices: NDArray[np.int32]
+    indptr: NDArray[np.int64]
+    shape: tuple[int, int]
+
+
+Table: TypeAlias = Dense | Sparse
+
+
+def take_rows(table: Table, rows: slice) -> Table:
+    """A view of a run of rows, whose start and stop are given. A sparse table must be by row."""
+    shape = (rows.stop - rows.start, table.shape[1])
+    if isinstance(table, Dense):
+        return Dense(tuple(block[rows] for block in table.blocks), shape)
+    starts = table.indptr[rows.start : rows.stop + 1]
+    cells = slice(starts[0], starts[-1])
+    return Sparse(table.data[cells], table.indices[cells], starts - starts[0], shape)
+
+
+@dataclass(frozen=True, slots=True)
+class Ranks:
+    """Each code is as narrow as its column allows, and is held twice.
+
+    A large node streams through `by_column`. The rows of a small one lie far apart there, but in `by_row` they fit
+    the cache, with all their features, for the whole subtree. A column that is not ranked has width zero.
+    """
+
+    by_column: NDArray[np.uint8]
+    by_row: NDArray[np.uint8]
+    widths: NDArray[np.uint8]
+    has_missing: NDArray[np.uint8]
+
+    def break_even(self, n_tried: int) -> float:
+        """The size of a node that touches as many cache lines by row as by column."""
+        n_rows, row_bytes = self.by_row.shape
+        column_lines = n_rows * row_bytes / len(self.widths) / CACHE_LINE
+        return float(n_tried * column_lines / min(n_tried, row_bytes / CACHE_LINE + 1))
+
+
+@dataclass(frozen=True, slots=True)
+class Labels(StaysAligned):
+    """A classifier's targets: C-ordered class numbers of shape (rows, outputs), each output's from zero."""
+
+    codes: NDArray[np.int32]
+    n_classes: tuple[int, ...]
+
+
+# A regressor's targets are finite and C-ordered, of shape (rows, outputs).
+Targets: TypeAlias = Labels | NDArray[np.float64]

@@ -1,0 +1,1 @@
+"""A grown tree's arrays, and passes over its nodes."""

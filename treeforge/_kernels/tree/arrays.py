@@ -1,0 +1,68 @@
+"""The arrays that make up one tree. Everything else about it is derived from these."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treeforge._kernels.common.aligned import StaysAligned
+
+LEAF = -2
+
+
+@dataclass(frozen=True, slots=True)
+class Routing(StaysAligned):
+    """The nodes in preorder, so a left child follows its parent and the shape needs no child indices.
+
+    A categorical split has a NaN threshold and lists, ascending, the levels that take the other side than the
+    gaps do. Any level it does not list goes with the gaps.
+    """
+
+    feature: NDArray[np.int32]  # for each node; LEAF at a leaf
+    threshold: NDArray[np.float64]  # for each split
+    missing_left: NDArray[np.uint8]  # for each split
+    n_levels: NDArray[np.int32]  # for each categorical split: the length of its run in `levels`
+    levels: NDArray[np.int32]
+
+
+@dataclass(frozen=True, slots=True)
+class ClassLeaves(StaysAligned):
+    """The non-zero class weights of each leaf. A slot is a class number plus the classes of all earlier outputs."""
+
+    n_rows: NDArray[np.int32]  # for each leaf
+    n_entries: NDArray[np.int32]  # for each leaf: the length of its run in `slot` and `weight`
+    slot: NDArray[np.int32]  # ascending within a leaf
+    weight: NDArray[np.float64]
+
+
+@dataclass(frozen=True, slots=True)
+class ValueLeaves(StaysAligned):
+    """Each leaf of a regression tree."""
+
+    n_rows: NDArray[np.int32]
+    weight: NDArray[np.float64]
+    value: NDArray[np.float64]  # (leaves, outputs): the mean, or the median for absolute error
+    impurity: NDArray[np.float64]  # averaged over the outputs
+
+
+@dataclass(frozen=True, slots=True)
+class LeafTargets(StaysAligned):
+    """The rows that a regression tree grew on, leaf after leaf: each leaf has a run of its `n_rows`."""
+
+    value: NDArray[np.float64]  # (rows, outputs)
+    weight: NDArray[np.float64]  # positive: how often the row was drawn or, without a bootstrap, its weight
+
+
+@dataclass(frozen=True, slots=True)
+class TreeArrays(StaysAligned):
+    """One tree. `node_value` and `node_impurity` cover every node, and exist only where the leaves do not settle them.
+
+    Absolute error has both. Monotonic constraints have `node_value`, clipped, which then is what the tree predicts:
+    for a classifier, the probability of the second class.
+    """
+
+    routing: Routing
+    leaves: ClassLeaves | ValueLeaves
+    node_value: NDArray[np.float64] | None = None  # (nodes, outputs)
+    node_impurity: NDArray[np.float64] | None = None
+    targets: LeafTargets | None = None  # with keep_targets
