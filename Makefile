@@ -21,6 +21,7 @@ lint: $(VENV)/has-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/cython-lint treeforge
+	$(BIN)/lint-imports
 	$(BIN)/mypy
 
 # Python itself has no sanitizer, so the runtime is loaded first (with C++'s, whose exceptions it intercepts),

@@ -13,6 +13,7 @@ import math
 import pickle
 import time
 from contextlib import contextmanager
+from dataclasses import replace
 from unittest import mock
 
 import dask.array as da
@@ -26,11 +27,12 @@ from distributed.comm import tcp
 import treeforge
 from treeforge import RandomForestClassifier
 from treeforge._data.schema import Schema
-from treeforge.dask import _tasks
+from treeforge._tasks.classification import Classification
+from treeforge.dask import _workers
 from treeforge.dask._memory import Capacity, count_capacity
 from treeforge.dask._samples import count_draws, plan_groups
+from treeforge.dask._scheduling import plan_pass
 from treeforge.dask._survey import Layout, _inspect
-from treeforge.dask._waves import plan_pass
 
 from . import datasets
 from .measuring import pickled_megabytes, resident_megabytes, timed
@@ -148,20 +150,20 @@ def clock_piece():
 def estimate(options):
     n_workers, n_threads, worker_memory, n_partitions, rows_each, n_trees = 100, 4, 16e9, 1_000, 10**6, 500
     storage, network = 250e6, 1e9  # bytes a second for one machine: assumed, not measured
-    layout = Layout(Schema(N_FEATURES), (np.arange(2, dtype=np.int32),), 1, np.dtype(np.float32))
+    layout = Layout(Schema(N_FEATURES), Classification((np.arange(2, dtype=np.int32),)), np.dtype(np.float32))
     capacity = count_capacity(layout, worker_memory, n_threads)
     groups = plan_groups([rows_each] * n_partitions, capacity.working, n_trees)
     waves = plan_pass(groups, capacity, n_workers)
     assert sum(map(len, waves)) == len(groups), "the sums below are for one pass, and one group a load"
-    arguments = RandomForestClassifier()._checked_arguments()
-    arguments["max_samples"] = count_draws(arguments, n_partitions * rows_each, capacity.working)
+    arguments = RandomForestClassifier()._plan_fit()
+    arguments = replace(arguments, max_samples=count_draws(arguments, n_partitions * rows_each, capacity.working))
 
     X, y, _ = datasets.clusters(capacity.working)
     part, runs = (X[:rows_each], y[:rows_each]), [[(group.starts[0], group.counts[0])] for group in groups]
     _, surveying = clocked(_inspect, *part, arguments, index=0)
-    _, cutting = clocked(_tasks.cut, *part, layout, n_rows=rows_each, seed=(0, 0), runs=runs)
-    load, joining = clocked(_tasks.join, [[(X, y[:, None])]], layout=layout, arguments=arguments, n_threads=1)
-    tree, growing = clocked(_tasks.grow, load, 0, [0])
+    _, cutting = clocked(_workers.cut, *part, layout, n_rows=rows_each, seed=(0, 0), runs=runs)
+    load, joining = clocked(_workers.join, [[(X, y[:, None])]], layout=layout, arguments=arguments, n_threads=1)
+    tree, growing = clocked(_workers.grow, load, 0, [0])
     tree_bytes, piece, n_pieces = len(pickle.dumps(tree)), clock_piece(), n_partitions * len(groups)
 
     reading = 2 * n_partitions * rows_each * ROW_BYTES / (n_workers * storage)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treeforge._training.nursery import count_bytes
+from treeforge._training.builder import count_bytes
 
 from .libraries import build, native_form
 

@@ -56,5 +56,5 @@ def goes_left(tree, node, row):
     """In these cases a level is its own number."""
     value, gaps_left = row[tree.feature[node]], bool(tree.missing_go_to_left[node])
     if np.isnan(tree.threshold[node]):
-        return gaps_left != (value in tree._get_listed_levels(node))
+        return gaps_left != (value in tree._listed_levels[node])
     return gaps_left if np.isnan(value) else value <= tree.threshold[node]

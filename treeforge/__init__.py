@@ -11,15 +11,25 @@ except ModuleNotFoundError as error:
         "`python setup.py build_ext --inplace`. To use an installed copy, start Python in another folder."
     ) from error
 
+from treeforge._estimators.forests import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from treeforge._estimators.loading import load
+from treeforge._estimators.merging import merge
+from treeforge._estimators.trees import (
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    ExtraTreeClassifier,
+    ExtraTreeRegressor,
+)
 from treeforge._exceptions import NotFittedError
-from treeforge._forest import ExtraTreesClassifier, ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
-from treeforge._loading import load
 from treeforge._measures import entropy, gini, information_gain
-from treeforge._merging import merge
-from treeforge._tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier, ExtraTreeRegressor
+from treeforge._versions import __version__ as __version__
 from treeforge._versions import show_versions
 
-__version__ = "0.1.0"
 __all__ = [
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",

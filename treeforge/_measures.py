@@ -43,7 +43,7 @@ def _class_numbers(y: Any) -> NDArray[np.int32]:
     shape = np.shape(y)
     if len(shape) != 1 or shape == (0,):
         raise ValueError(f"y must be a sequence of one or more labels, but has shape {shape}.")
-    return read_labels(y, shape[0])[0].codes[:, 0]
+    return read_labels(y, shape[0])[0][:, 0]
 
 
 def _shares(codes: NDArray[np.int32]) -> NDArray[np.float64]:

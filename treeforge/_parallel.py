@@ -15,6 +15,8 @@ RESULTS_PER_THREAD = 4  # that `iterate_results` holds at once
 
 def count_threads(n_jobs: int | None) -> int:
     """None is one thread, or what `joblib.parallel_config` says. -1 is all cores, -2 all but one, and so on."""
+    if n_jobs is not None and n_jobs > 0:
+        return n_jobs
     import joblib  # on first use, here and elsewhere: it takes as long as numpy
 
     if n_jobs is None:

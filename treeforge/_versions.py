@@ -1,9 +1,10 @@
-"""What a bug report should say about the installation."""
+"""The version, and what a bug report should say about the installation."""
 
 import platform
 
-import treeforge
 from treeforge._kernels.simd import dispatch
+
+__version__ = "0.1.0"
 
 _NEIGHBOURS = ("numpy", "joblib", "narwhals", "tqdm", "scikit-learn", "scipy", "pandas", "polars", "pyarrow")
 
@@ -13,7 +14,7 @@ def show_versions() -> None:
     from importlib.metadata import PackageNotFoundError, version  # slow to import
 
     facts = {
-        "treeforge": treeforge.__version__,
+        "treeforge": __version__,
         "simd": f"{dispatch.IN_USE} (TREEFORGE_SIMD may be {', '.join(dispatch.AVAILABLE)})",
         "python": platform.python_version(),
         "platform": platform.platform(),

@@ -11,10 +11,10 @@ import pytest
 from cluster_cases import assert_same_trees, numbers
 
 import treeforge as tf
-from treeforge._training.nursery import Gardener
+from treeforge._training.builder import TreeBuilder
 
 X, y = numbers()
-GROW = Gardener.grow
+GROW = TreeBuilder.build
 
 
 def plain_fit():
@@ -31,19 +31,19 @@ def fit_on_partitions():
 def fit(request, client):
     client.wait_for_workers(2, timeout=60)
     yield request.param
-    client.run(lambda: setattr(Gardener, "grow", GROW))
+    client.run(lambda: setattr(TreeBuilder, "build", GROW))
 
 
 def before_tree(number, action):
     """Run on a worker, this makes it call `action` when it is about to grow its tree of that number."""
     counter = itertools.count()
 
-    def grow(gardener, seed):
+    def grow(builder, seed):
         if next(counter) == number:
             action()
-        return GROW(gardener, seed)
+        return GROW(builder, seed)
 
-    Gardener.grow = grow
+    TreeBuilder.build = grow
 
 
 def wait_until_nothing_is_left(client):

@@ -43,7 +43,7 @@ class TestPlainFit:
         X, y = numbers(4_000)
         with joblib.parallel_config(backend="dask"):
             forest = classifier(40, oob_score=True, max_depth=5).fit(X, y)
-        assert count_deliveries(client, "Nursery") == [0, 1]  # the other worker had it from the client
+        assert count_deliveries(client, "TreePlan") == [0, 1]  # the other worker had it from the client
         local = classifier(40, oob_score=True, max_depth=5).fit(X, y)
         assert_same_trees(forest, local)
         assert_array_equal(forest.oob_decision_function_, local.oob_decision_function_)

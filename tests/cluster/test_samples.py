@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from treeforge._training.bags import Sampling, draw_rows
+from treeforge import RandomForestRegressor
+from treeforge._sampling.bootstrap import Bootstrap
 from treeforge.dask._samples import count_draws, pick_rows, plan_groups
 
 
@@ -32,6 +33,6 @@ def test_a_trillion_rows_overflow_nothing():
     [(2_000, None, 2_000), (30_000, None, 30_000), (30_000, 5_000, 5_000), (30_000, 0.25, 10_000), (9_000, 0.5, 9_000)],
 )
 def test_a_tree_gets_as_many_distinct_rows_as_it_would_locally(sample_rows, max_samples, local_draws):
-    n_draws = count_draws({"bootstrap": True, "max_samples": max_samples}, 40_000, sample_rows)
-    ours, local = Sampling(sample_rows, None, n_draws), Sampling(40_000, None, local_draws)
-    assert len(set(draw_rows(ours, 0))) == pytest.approx(len(set(draw_rows(local, 0))), rel=0.02)
+    n_draws = count_draws(RandomForestRegressor(max_samples=max_samples)._plan_fit(), 40_000, sample_rows)
+    ours, local = Bootstrap(sample_rows, None, n_draws), Bootstrap(40_000, None, local_draws)
+    assert len(set(ours.list_rows(0))) == pytest.approx(len(set(local.list_rows(0))), rel=0.02)

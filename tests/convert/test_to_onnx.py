@@ -13,7 +13,7 @@ from convert_cases import each_case, fit, make_table, probabilities, rows_at_thr
 from numpy.testing import assert_array_equal
 
 import treeforge as tf
-from treeforge._kernels.tree.arrays import LEAF, ClassLeaves, Routing, TreeArrays
+from treeforge._kernels.tree.arrays import LEAF, ClassLeaves, Routing
 from treeforge._model.tree import Tree
 from treeforge.convert import _onnx_trees, to_onnx
 
@@ -77,8 +77,8 @@ def test_branches_that_differ_only_in_their_gaps_stay_apart():
         levels=np.int32([1, 2]),
     )
     ones = np.ones(5, np.int32)
-    arrays = TreeArrays(routing, ClassLeaves(ones, ones, np.int32([0, 1, 0, 1, 0]), np.ones(5)))
-    tree._adopt(replace(tree._fitted, trees=(Tree(arrays, 2, (2,), "gini", tree._fitted.schema.levels),)))
+    merged = Tree("gini", routing, ClassLeaves(ones, ones, np.int32([0, 1, 0, 1, 0]), np.ones(5)))
+    tree._adopt(replace(tree._fitted, trees=(merged,)))
     assert run(to_onnx(tree), np.array([[1, np.nan], [2, np.nan]]))["label"].tolist() == [1, 0]
 
 

@@ -98,7 +98,7 @@ def test_members_that_do_not_belong_are_refused():
         ([*members, tf.DecisionTreeClassifier()], r"estimators_\[8\] is not a fitted"),
         (make(kind).fit(X, y + 1)[:], "classes"),
         (make(kind).fit(X[:, :2], y)[:], "number of features"),
-        (make(tf.RandomForestRegressor).fit(X, y)[:], "classes"),
+        (make(tf.RandomForestRegressor).fit(X, y)[:], "task: regression, not classification"),
     ]:
         forest.estimators_ = strangers
         with pytest.raises((ValueError, TypeError), match=message):

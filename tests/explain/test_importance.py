@@ -25,7 +25,7 @@ def drops_by_predicting(forest, X, y, weights):
 
     drops = np.empty((len(forest), X.shape[1]))
     for tree, (member, bag) in enumerate(zip(forest, forest.estimators_samples_, strict=True)):
-        rows = shuffle_out_of_bag(forest._fitted.bags.sampling, member.random_state)
+        rows = shuffle_out_of_bag(forest._fitted.bags.sampler, member.random_state)
         assert sorted(rows) == np.setdiff1d(np.flatnonzero(weighs), bag).tolist()
         for feature in range(X.shape[1]):
             shuffled = X[rows]

@@ -155,7 +155,7 @@ def test_a_frame_is_matched_by_name_and_level():
 
 
 def test_what_is_no_fitted_model_is_refused():
-    with pytest.raises(TypeError, match="takes a treeforge model"):
+    with pytest.raises(TypeError, match="takes a fitted treeforge tree or forest"):
         shap_values("forest", [[1]])
     with pytest.raises(tf.NotFittedError):
         shap_values(tf.RandomForestRegressor(), [[1]])

@@ -7,11 +7,15 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import problems
-from treeforge._data.sparse import read_by_column
+from treeforge._data.sparse import by_row, read_by_column
 from treeforge._kernels.grow.settings import Settings
-from treeforge._kernels.table.layout import Dense, Labels
-from treeforge._training.bags import Sampling
-from treeforge._training.growing import grow_trees
+from treeforge._kernels.table.layout import Dense
+from treeforge._sampling.all_rows import AllRows
+from treeforge._sampling.bootstrap import Bootstrap
+from treeforge._tasks.classification import Classification
+from treeforge._tasks.regression import Regression
+from treeforge._training.builder import TreePlan, build_trees
+from treeforge._training.ranks import rank_columns
 
 WEIGHTS = problems.WEIGHTS | {
     "near a byte": lambda rng, n: rng.integers(1, 90, size=n),  # small nodes add up their weights in bytes
@@ -53,25 +57,34 @@ class Case:
     seed: int = 0
 
     def make(self):
-        """X, the targets and the sampling."""
+        """X, the targets and the sampler."""
         rng = np.random.default_rng(self.seed)
         X = problems.make_features(rng, self.n_rows, self.columns, self.gaps) + 0.0  # a sparse X has no negative zero
         y = problems.make_targets(rng, X, self.criterion, self.n_values, self.n_outputs, self.signal)
         y = y.reshape(self.n_rows, -1)
         if self.criterion in problems.CLASSIFYING:
-            codes = LABELS[self.targets](rng, y).astype(np.int32, order="C")
-            targets = Labels(codes, (self.n_values or 2,) * self.n_outputs)
+            targets = LABELS[self.targets](rng, y).astype(np.int32, order="C")
         else:
             targets = VALUES[self.targets](rng, y).astype(float, order="C")
         weights = WEIGHTS[self.weights](rng, self.n_rows)
         weights = None if weights is None else weights.astype(float)
-        return X, targets, Sampling(self.n_rows, weights, self.n_rows if self.bootstrap else None)
+        return (
+            X,
+            targets,
+            Bootstrap(self.n_rows, weights, self.n_rows) if self.bootstrap else AllRows(self.n_rows, weights),
+        )
 
-    def grow(self, X, targets, sampling, **settings):
+    def grow(self, X, targets, sampler, **settings):
         """The bytes of each array of two trees. The second grows in the buffers that the first has used."""
         table = read_by_column(X) if sparse.issparse(X) else Dense((X,), X.shape)
         settings = Settings(self.criterion, **{"max_features": X.shape[1], **self.settings, **settings})
-        trees = grow_trees(table, targets, settings, sampling, [self.seed, self.seed + 1], n_jobs=1)
+        rows = by_row(table) if sparse.issparse(X) else None
+        ranks = None if rows or settings.random_thresholds else rank_columns(table, np.arange(X.shape[1]), 1)
+        task = Regression(n_values=self.n_outputs)
+        if self.criterion in problems.CLASSIFYING:
+            task = Classification((np.arange(self.n_values or 2),) * self.n_outputs)
+        plan = TreePlan(table, rows, ranks, task, targets, sampler, self.criterion, settings)
+        trees = build_trees(plan, [self.seed, self.seed + 1])
         return [
             {name: array.tobytes() for part in (tree.routing, tree.leaves) for name, array in fields(part)}
             for tree in trees

@@ -1,11 +1,15 @@
 """Trees with random splits, and everything about them worked out from their rows in the plainest way."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from treeforge._kernels.tree.arrays import LEAF, ClassLeaves, Routing, TreeArrays, ValueLeaves
+from treeforge._kernels.tree.arrays import LEAF, ClassLeaves, Routing, ValueLeaves
+from treeforge._model.predictor import Predictor
 from treeforge._model.tree import Tree
+from treeforge._model.view import TreeView
+from treeforge._tasks.classification import Classification
+from treeforge._tasks.regression import Regression
 
 CRITERIA = ["gini", "entropy", "squared_error", "poisson", "absolute_error"]
 CATEGORICAL = (4, 5, 6)  # of make_rows
@@ -77,7 +81,25 @@ def grow(X, criterion="gini", *, seed=0, n_outputs=1, categorical=(), min_rows=3
         return index
 
     add(np.arange(len(X)))
-    return Tree(to_arrays(nodes, criterion, n_classes), X.shape[1], n_classes, criterion), nodes
+    return view(to_arrays(nodes, criterion, n_classes), X.shape[1], n_classes), nodes
+
+
+def view(tree, n_features, n_classes=None):
+    task = (
+        Classification(tuple(map(np.arange, n_classes)))
+        if n_classes
+        else Regression(n_values=tree.leaves.value.shape[1])
+    )
+    return TreeView(tree, task, n_features)
+
+
+def altered(tree, levels=None, **arrays):
+    return TreeView(replace(tree._tree, **arrays), tree._task, tree.n_features, levels)
+
+
+def predictor_of(trees, n_threads=1, **options):
+    task = replace(trees[0]._task, **options)
+    return Predictor([tree._tree for tree in trees], trees[0].n_features, task.collect_votes, n_threads)
 
 
 def to_arrays(nodes, criterion, n_classes):
@@ -94,10 +116,10 @@ def to_arrays(nodes, criterion, n_classes):
     if n_classes:
         dense = to_slots(value, n_classes) * weight[:, None]
         n_entries, slot = (dense > 0).sum(axis=1, dtype=np.int32), dense.nonzero()[1].astype(np.int32)
-        return TreeArrays(routing, ClassLeaves(n_rows, n_entries, slot, dense[dense > 0]))
+        return Tree(criterion, routing, ClassLeaves(n_rows, n_entries, slot, dense[dense > 0]))
     given = [np.array([node.value[:, 0] for node in nodes]), np.array([node.impurity for node in nodes])]
     value_leaves = ValueLeaves(n_rows, weight, value[:, :, 0].copy(), impurity)
-    return TreeArrays(routing, value_leaves, *(given if criterion == "absolute_error" else []))
+    return Tree(criterion, routing, value_leaves, *(given if criterion == "absolute_error" else []))
 
 
 def to_slots(values, n_classes):
@@ -120,7 +142,7 @@ def find_leaves(nodes, X):
 
 
 def make_rows(n_rows, seed=0):
-    """Columns: real, real with gaps, few whole numbers, Unix times, and levels (few, hundreds, millions) with gaps."""
+    """Columns: real, real with NaN, few integers, Unix times, and levels (few, hundreds, millions) with NaN."""
     rng = np.random.default_rng(seed)
     levels = rng.integers([6, 300, 40], size=(n_rows, 3)) * [1, 1, 500_001]
     X = np.column_stack([rng.normal(size=(n_rows, 2)), rng.integers(-2, 3, n_rows), 1.7e9 + rng.random(n_rows), levels])
@@ -132,7 +154,7 @@ def stump(threshold, values=(0.0, 1.0), *, missing_left=False, listed=(), criter
     """A regression tree of one split, on its last feature, with one row in each leaf."""
     leaves = [PlainNode([0], 1.0, np.array([[value]], float), 0.0) for value in values]
     root = PlainNode([0, 1], 2.0, np.zeros((1, 1)), 0.0, n_features - 1, threshold, missing_left, listed, 1, 2)
-    return Tree(to_arrays([root, *leaves], criterion, None), n_features, None, criterion)
+    return view(to_arrays([root, *leaves], criterion, None), n_features)
 
 
 def chain(depth):
@@ -141,4 +163,4 @@ def chain(depth):
     feature = np.append(np.tile([0, LEAF], depth), LEAF).astype(np.int32)
     routing = Routing(feature, np.arange(depth) + 0.5, np.zeros(depth, np.uint8), none, none)
     leaves = ValueLeaves(ones.astype(np.int32), ones, np.arange(depth + 1.0)[:, None], 0 * ones)
-    return Tree(TreeArrays(routing, leaves), 1, None, "squared_error")
+    return view(Tree("squared_error", routing, leaves), 1)

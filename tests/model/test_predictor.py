@@ -1,17 +1,25 @@
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from random_trees import CATEGORICAL, CRITERIA, chain, find_leaves, grow, make_rows, stump, to_slots, visits
+from random_trees import (
+    CATEGORICAL,
+    CRITERIA,
+    altered,
+    chain,
+    find_leaves,
+    grow,
+    make_rows,
+    predictor_of,
+    stump,
+    to_slots,
+    visits,
+)
 from scipy.sparse import csr_array
 
 from treeforge._kernels.table.layout import Dense, Sparse
-from treeforge._model.paths import decision_path
-from treeforge._model.predictor import Predictor
-from treeforge._model.tree import Tree
 
 TRAIN = make_rows(150)
 X = np.vstack([TRAIN, make_rows(1000, seed=1)])
@@ -56,8 +64,8 @@ def each_prediction(trees, plain, X):
 def test_rows_reach_their_leaves_in_any_layout(layout, categorical):
     trees, plain = grow_forest(categorical=categorical)
     expected = np.column_stack([find_leaves(nodes, X) for nodes in plain])
-    assert_array_equal(Predictor(trees).apply(layout(X), 1), expected)
-    assert_array_equal(Predictor(trees).apply(layout(X[:3]), 1), expected[:3])
+    assert_array_equal(predictor_of(trees).apply(layout(X), 1), expected)
+    assert_array_equal(predictor_of(trees).apply(layout(X[:3]), 1), expected[:3])
 
 
 @pytest.mark.parametrize("dtype", ["?", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f4", "f8"])
@@ -66,7 +74,7 @@ def test_any_type_of_number(dtype):
     rows = (rng.integers(-(2**40), 2**40, (100, 40)) * rng.integers(2, size=(100, 40))).astype(dtype)
     tree, nodes = grow(rows)
     for layout in (dense, by_column):
-        assert_array_equal(Predictor([tree]).apply(layout(rows), 1)[:, 0], find_leaves(nodes, rows))
+        assert_array_equal(predictor_of([tree]).apply(layout(rows), 1)[:, 0], find_leaves(nodes, rows))
 
 
 @pytest.mark.parametrize("missing_left", [False, True])
@@ -75,7 +83,7 @@ def test_the_threshold_goes_left_and_the_next_double_right(missing_left):
     sizes = np.array([0, 5e-324, 1e-60, smallest, 0.2, 1, 1 + 2**-23, 1.7e9 + 0.5, largest, 1e39, 1.7e308, np.inf])
     edges = np.concatenate([sizes, -sizes])
     edges = np.concatenate([edges, np.nextafter(edges, np.inf), np.nextafter(edges, -np.inf)])
-    predictor = Predictor([stump(threshold, missing_left=missing_left) for threshold in edges])
+    predictor = predictor_of([stump(threshold, missing_left=missing_left) for threshold in edges])
     for dtype in ("f8", "f4"):
         with np.errstate(over="ignore"):
             cells = np.append(edges, [np.nan, -np.nan]).astype(dtype)[:, None]
@@ -91,54 +99,53 @@ def test_levels_that_a_split_does_not_list_go_with_the_gaps(highest, missing_lef
     tree = stump(np.nan, missing_left=missing_left, listed=listed)
     cells = np.concatenate([np.arange(2100), 2**24 + np.arange(4), [2**30, np.nan]])[:, None]
     expected = np.where(np.isin(cells, listed) != missing_left, 1, 2)
-    assert_array_equal(Predictor([tree]).apply(dense(cells), 1), expected)
+    assert_array_equal(predictor_of([tree]).apply(dense(cells), 1), expected)
     for row in (*np.flatnonzero(np.isin(cells, listed)), -2, -1):  # alone, a row takes the portable step
-        assert_array_equal(Predictor([tree]).apply(dense(cells[[row]]), 1), expected[[row]])
+        assert_array_equal(predictor_of([tree]).apply(dense(cells[[row]]), 1), expected[[row]])
 
 
 @pytest.mark.parametrize("n_outputs", [1, 3])
 @pytest.mark.parametrize("criterion", CRITERIA[1:])
 def test_a_forest_predicts_the_mean_of_its_trees(criterion, n_outputs):
     trees, plain = grow_forest(criterion, n_trees=3, n_outputs=n_outputs)
-    assert_allclose(Predictor(trees).predict(dense(X), 1), each_prediction(trees, plain, X).mean(axis=0))
+    assert_allclose(predictor_of(trees).predict(dense(X), 1), each_prediction(trees, plain, X).mean(axis=0))
 
 
 @pytest.mark.parametrize("n_classes", [1, 2, 40])
 def test_any_number_of_classes(n_classes):
     trees, plain = grow_forest(y=np.arange(len(TRAIN))[:, None] % n_classes)
-    assert_allclose(Predictor(trees).predict(dense(X), 1), each_prediction(trees, plain, X).mean(axis=0))
+    assert_allclose(predictor_of(trees).predict(dense(X), 1), each_prediction(trees, plain, X).mean(axis=0))
 
 
 @pytest.mark.parametrize("n_classes", [(2,), (3,), (1, 1), (3, 2, 11)])
 def test_hard_voting_gives_each_tree_one_vote(n_classes):
     trees, _ = grow_forest(y=np.arange(len(TRAIN))[:, None] % n_classes, min_rows=10)
-    leaves = Predictor(trees).apply(dense(X), 1)
+    leaves = predictor_of(trees).apply(dense(X), 1)
     winners = [tree.value[leaves[:, i]].argmax(axis=2) for i, tree in enumerate(trees)]
     expected = to_slots(np.eye(11)[np.array(winners)].mean(axis=0), trees[0].n_classes)
-    assert_array_equal(Predictor(trees, hard_voting=True).predict(dense(X), 1), expected)
+    assert_array_equal(predictor_of(trees, hard_voting=True).predict(dense(X), 1), expected)
 
 
 @pytest.mark.parametrize("criterion", ["gini", "squared_error"])
 def test_clipped_values_are_what_a_tree_predicts(criterion):
     free, nodes = grow(TRAIN, criterion, y=np.arange(len(TRAIN))[:, None] % 2)
-    n_classes = (2,) if criterion == "gini" else None
-    tree = Tree(replace(free.arrays, node_value=free.value[:, :, -1].clip(0.3, 0.6)), 7, n_classes, criterion)
-    assert_array_equal(Predictor([tree]).predict(dense(X), 1), tree.value[find_leaves(nodes, X), 0])
+    tree = altered(free, node_value=free.value[:, :, -1].clip(0.3, 0.6))
+    assert_array_equal(predictor_of([tree]).predict(dense(X), 1), tree.value[find_leaves(nodes, X), 0])
 
 
 def test_trees_of_one_leaf_among_others():
     trees, plain = zip(*(grow(TRAIN, min_rows=min_rows) for min_rows in (1000, 3, 1000)), strict=True)
-    assert_allclose(Predictor(trees).predict(dense(X), 1), each_prediction(trees, plain, X).mean(axis=0))
+    assert_allclose(predictor_of(trees).predict(dense(X), 1), each_prediction(trees, plain, X).mean(axis=0))
 
 
 def test_the_mean_of_huge_targets_is_finite():
-    predictor = Predictor([stump(0.5, (-1.7e308, 1.7e308))] * 7)
+    predictor = predictor_of([stump(0.5, (-1.7e308, 1.7e308))] * 7)
     assert_allclose(predictor.predict(dense([[0.0], [1.0]]), 1), [[-1.7e308], [1.7e308]])
 
 
 @pytest.mark.parametrize("criterion", ["gini", "squared_error"])
 def test_same_bits_for_any_threads_and_batches(criterion):
-    predictor = Predictor(grow_forest(criterion)[0] * 300, n_threads=2)
+    predictor = predictor_of(grow_forest(criterion)[0] * 300, n_threads=2)
     rows = X[:700]
     with ThreadPoolExecutor(3) as pool:  # the first calls, which pack the trees, run at once
         expected, *others = pool.map(lambda n_threads: predictor.predict(dense(rows), n_threads), [1, 2, 7])
@@ -150,7 +157,7 @@ def test_same_bits_for_any_threads_and_batches(criterion):
 
 def test_many_rows_need_no_copy_and_no_array_of_rows_by_trees():
     trees, plain = grow_forest("squared_error", n_trees=2)
-    predictor, rows = Predictor(trees * 10), np.tile(X, (50, 1))
+    predictor, rows = predictor_of(trees * 10), np.tile(X, (50, 1))
     tracemalloc.start()
     predicted = predictor.predict(dense(rows), 2)
     peak = tracemalloc.get_traced_memory()[1]
@@ -164,17 +171,17 @@ def test_a_million_sparse_columns():
     columns = n_features - 1 - np.arange(n_rows) % 3
     table = sparse(csr_array((np.ones(n_rows), (np.arange(n_rows), columns)), (n_rows, n_features)))
     tree = stump(0.5, n_features=n_features)
-    assert_array_equal(Predictor([tree]).predict(table, 2)[:, 0], columns == n_features - 1)
+    assert_array_equal(predictor_of([tree]).predict(table, 2)[:, 0], columns == n_features - 1)
 
 
 def test_a_very_deep_tree():
     rows = np.arange(1500.0)[:, None]
-    assert_array_equal(Predictor([chain(1499)]).predict(dense(rows), 2), rows)
+    assert_array_equal(predictor_of([chain(1499)]).predict(dense(rows), 2), rows)
 
 
 def test_a_table_of_another_width_is_refused():
     with pytest.raises(ValueError, match="6 features"):
-        Predictor(grow_forest(n_trees=1)[0]).predict(dense(X[:, :6]), 1)
+        predictor_of(grow_forest(n_trees=1)[0]).predict(dense(X[:, :6]), 1)
 
 
 @pytest.mark.parametrize("criterion", ["gini", "squared_error"])
@@ -186,14 +193,17 @@ def test_out_of_bag_rows_hear_only_from_trees_that_did_not_draw_them(criterion, 
     is_out = np.array([~np.isin(np.arange(len(X)), bag) for bag in bags])[:, :, None]
     with np.errstate(invalid="ignore"):
         expected = (np.tile(each_prediction(trees, plain, X), (repeats, 1, 1)) * is_out).sum(0) / is_out.sum(0)
-    predicted = Predictor(trees * repeats).predict_out_of_bag(dense(X), bags.__getitem__, 3)
+    predicted = predictor_of(trees * repeats).predict_out_of_bag(
+        dense(X), lambda tree: np.isin(np.arange(len(X)), bags[tree]), 3
+    )
     assert_allclose(predicted, expected)
     assert np.isnan(predicted[5]).all()
 
 
 def test_decision_paths_list_the_nodes_passed():
     trees, plain = grow_forest()
-    indices, indptr, offsets = decision_path(trees, dense(X), 2)
+    paths, offsets = predictor_of(trees).trace_paths(dense(X), 2)
+    indices, indptr = paths.indices, paths.indptr
     expected = csr_array(np.hstack([visits(nodes, X) for nodes in plain]))
     assert_array_equal(indices, expected.indices)
     assert_array_equal(indptr, expected.indptr)

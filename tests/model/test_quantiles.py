@@ -78,13 +78,12 @@ def test_intervals_cover_new_rows():
     assert np.corrcoef(high - low, X[3000:, 1])[0, 1] > 0.7
 
 
-def test_threads_pickles_warm_starts_and_pieces_give_the_same_quantiles(monkeypatch):
+def test_threads_pickles_and_warm_starts_give_the_same_quantiles():
     def fit(**arguments):
         return fit_case("regression", "sparse", keep_targets=True, min_samples_leaf=3, **arguments)
 
     forest, X, y, _ = fit()
     expected = forest.predict_quantiles(X, SHARES)
-    monkeypatch.setattr("treeforge._training.leaf_targets.ROWS_BETWEEN_STOPS", 7)
     continued = fit(n_estimators=2, warm_start=True)[0].set_params(n_estimators=4).fit(X, y)
     for other in fit(n_jobs=2)[0], fit(n_jobs=7)[0], pickle.loads(pickle.dumps(forest)), continued:
         assert_array_equal(other.predict_quantiles(X, SHARES), expected)

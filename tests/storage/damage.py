@@ -126,8 +126,8 @@ def load_and_use(load, X):
         model = load()
     except ValueError:
         return
-    sampling = model._fitted.bags and model._fitted.bags.sampling
-    if max(model.n_features_in_, *((sampling.n_rows, sampling.n_draws or 0) if sampling else (0,))) > 2**20:
+    sampler = model._fitted.bags and model._fitted.bags.sampler
+    if max(model.n_features_in_, *((sampler.n_rows, getattr(sampler, "n_draws", 0)) if sampler else (0,))) > 2**20:
         return  # a real model may be this large, and then so are its importances and bags
     with warnings.catch_warnings(action="ignore"), suppress(ValueError):  # X may no longer suit its schema
         for tree in trees_of(model):

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 import treeforge as tf
-from treeforge._storage.checks import VERSION
+from treeforge._storage.versions import VERSION
 from treeforge.explain import oob_importance
 
 FOLDER = Path(__file__).parent / "frozen"

@@ -75,7 +75,7 @@ def observe_tree(tree):
 
 
 def stored_arrays(tree):
-    parts = [getattr(tree.arrays, field.name) for field in fields(tree.arrays)]
+    parts = [getattr(tree._tree, field.name) for field in fields(tree._tree) if field.name != "criterion"]
     groups = [[getattr(part, field.name) for field in fields(part)] if is_dataclass(part) else [part] for part in parts]
     return [array for group in groups for array in group]
 

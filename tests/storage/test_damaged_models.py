@@ -4,6 +4,7 @@ import pickle
 import struct
 import tracemalloc
 import zipfile
+from dataclasses import replace
 from functools import reduce
 from operator import attrgetter, getitem
 
@@ -63,14 +64,14 @@ def test_a_cut_or_altered_file_is_refused(path):
 
 
 def test_a_newer_version_is_refused(path):
-    write_members(path, {"treeforge-version": b"2"})
-    assert_refused(path, "version 2.*Upgrade")
+    write_members(path, {"treeforge-version": b"3"})
+    assert_refused(path, "version 3.*Upgrade")
     model, _ = cases()["table"]
-    with pytest.raises(ValueError, match=r"version 2.*Upgrade"):
-        from_state(type(model), {"_treeforge": {"version": 2}})
+    with pytest.raises(ValueError, match=r"version 3.*Upgrade"):
+        from_state(type(model), {"_treeforge": {"version": 3}})
     restore, (state,) = reduce_tree(trees_of(model)[0])
-    with pytest.raises(ValueError, match=r"version 2.*Upgrade"):
-        restore(state | {"version": 2})
+    with pytest.raises(ValueError, match=r"version 3.*Upgrade"):
+        restore(state | {"version": 3})
 
 
 def test_a_decompression_bomb_is_refused(path):
@@ -103,18 +104,21 @@ def test_endless_nesting_is_refused(path):
         ("table", "fitted trees 0 n_leaves", 2**30, "more than it can hold"),
         ("table", "fitted trees 0 n_leaves", 2**62, "number of leaves"),
         ("table", "fitted trees 0 criterion", "poisson", "criterion"),
-        ("table", "fitted trees 0 node_value", True, "more than two classes"),
-        ("table", "fitted n_outputs", 2, "number of outputs"),
-        ("values", "fitted n_outputs", 2**40, "more than it can hold"),
+        ("table", "fitted trees 0 node_value", True, "more than it can hold"),
+        ("table", "fitted task name", "ranking", "'ranking' is missing or unknown"),
+        ("table", "fitted bags sampler name", "other", "'other' is missing or unknown"),
+        ("table", "fitted split_kinds 1", "oblique", "kind of split"),
+        ("table", "fitted columns split_kind", None, "threshold"),
+        ("values", "fitted task n_outputs", 2**40, "more than it can hold"),
         ("table", "fitted seeds", [1], "one seed for each tree"),
         ("table", "fitted seeds 0", -1, "seed"),
-        ("table", "fitted classes", None, "must have classes"),
-        ("table", "fitted classes 0 shape", [2**40], "more than its data can hold"),
-        ("table", "fitted classes 0 dtype", "|O", "unknown dtype"),
-        ("table", "fitted bags n_rows", 2**30, "weights have the shape"),
-        ("values", "fitted bags n_rows", 2**30, "predictions have the shape"),
-        ("table", "fitted bags n_draws", 2**31, "number of draws"),
-        ("table", "fitted bags weights data blob", 0, "used twice"),
+        ("table", "fitted task classes", [], "one array for each output"),
+        ("table", "fitted task classes 0 shape", [2**40], "more than its data can hold"),
+        ("table", "fitted task classes 0 dtype", "|O", "unknown dtype"),
+        ("table", "fitted bags sampler n_rows", 2**30, "weights have the shape"),
+        ("values", "fitted bags sampler n_rows", 2**30, "predictions have the shape"),
+        ("table", "fitted bags sampler n_draws", 2**31, "number of draws"),
+        ("table", "fitted bags sampler weights data blob", 0, "used twice"),
         ("table", "fitted columns slot", [], "number of planes"),
         ("outputs", "fitted schema n_features", 1, "feature is out of range"),
         ("outputs", "fitted schema n_features", 2**31, "number of features"),
@@ -172,7 +176,7 @@ def test_a_billion_features_cost_no_memory(path):
 def test_arrays_that_the_kernels_could_not_trust_are_refused(name, array, where, value, cause, path):
     model = copy.deepcopy(cases()[name][0])
     tree = trees_of(model)[0]
-    attrgetter(array)(tree.arrays)[where] = value
+    attrgetter(array)(tree._tree)[where] = value
     model.save(path)
     assert_refused(path, cause)
     for pickled in (pickle.dumps(model), pickle.dumps(tree)):
@@ -180,15 +184,23 @@ def test_arrays_that_the_kernels_could_not_trust_are_refused(name, array, where,
             pickle.loads(pickled)
 
 
+def test_clipped_shares_of_three_classes_are_refused():
+    model = tf.DecisionTreeClassifier().fit([[0], [1], [2]], [0, 1, 2])
+    (tree,) = model._fitted.trees
+    model._adopt(replace(model._fitted, trees=(replace(tree, node_value=np.zeros((tree.n_nodes, 1))),)))
+    with pytest.raises(ValueError, match="more than two classes"):
+        copy.deepcopy(model)
+
+
 def test_levels_of_an_ordered_feature_are_refused():
     tree = copy.deepcopy(trees_of(cases()["table"][0])[0])
-    tree.arrays.routing.feature[np.isnan(tree.threshold)] = 0
+    tree._tree.routing.feature[np.isnan(tree.threshold)] = 0
     with pytest.raises(ValueError, match="not categorical"):
         copy.deepcopy(tree)
 
 
 def test_a_leaf_without_one_of_the_outputs_is_refused():
     model = tf.DecisionTreeClassifier().fit([[0], [1]], [[0, 0], [1, 1]])
-    model.tree_.arrays.leaves.slot[:2] = [0, 1]
+    model.tree_._tree.leaves.slot[:2] = [0, 1]
     with pytest.raises(ValueError, match="no class for one of the outputs"):
         copy.deepcopy(model)

@@ -9,7 +9,7 @@ from freeze import FOLDER, results, training_data
 from stored_models import bits, observe_tree
 
 import treeforge as tf
-from treeforge._storage.checks import VERSION
+from treeforge._storage.versions import VERSION
 
 TARGETS = training_data()[1]
 LOADERS = {"treeforge": tf.load, "pickle": lambda path: pickle.loads(path.read_bytes())}

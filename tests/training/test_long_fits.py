@@ -17,8 +17,8 @@ from estimator_cases import make, make_data
 from treeforge._kernels.common.interrupt import shared_errors
 from treeforge._kernels.table import presort
 from treeforge._model import predictor
-from treeforge._training import growing, ranks
-from treeforge._training.nursery import Gardener
+from treeforge._training import backends, fitting, ranks
+from treeforge._training.builder import TreeBuilder
 
 X, Y = make_data(tf.RandomForestRegressor)
 ENDLESS = np.arange(200_000.0)[:, None], np.arange(200_000) % 2  # each split takes off one row
@@ -68,16 +68,17 @@ def interrupt_trees(monkeypatch):
                 press_ctrl_c()
             return len(self.errors)
 
-    class Interrupted(Gardener):
-        def grow(self, seed):
+    class Interrupted(TreeBuilder):
+        def build(self, seed):
             token = shared_errors.set(Trigger(shared_errors.get()))
             try:
-                finished.append(super().grow(seed))
+                finished.append(super().build(seed))
             finally:
                 shared_errors.reset(token)
             return finished[-1]
 
-    monkeypatch.setattr(growing, "Gardener", Interrupted)
+    for module in backends, fitting:
+        monkeypatch.setattr(module, "TreeBuilder", Interrupted)
     return finished
 
 

@@ -9,10 +9,8 @@ import scipy.sparse
 from numpy.testing import assert_array_equal
 
 import treeforge as tf
+from treeforge._training.builder import build_trees, plan_trees
 from treeforge._training.fitting import read_training_set
-from treeforge._training.growing import grow_batch
-from treeforge._training.nursery import prepare
-from treeforge._training.plan import plan_sampling, plan_settings
 
 rng = np.random.default_rng(0)
 X, y, weights = rng.integers(0, 6, (80, 3)).astype(float), rng.integers(0, 3, 80), rng.random(80)
@@ -53,12 +51,9 @@ def test_a_bare_array_would_arrive_unaligned():
     ],
 )
 def test_the_data_and_the_trees_arrive_aligned(forest, table):
-    arguments = forest._checked_arguments()
-    data = read_training_set(arguments, table, y, weights)
-    settings = plan_settings(arguments, data.schema, data.targets, len(y))
-    nursery = prepare(data.table, data.targets, settings, plan_sampling(arguments, len(y), weights), 1)
-    assert_arrives_aligned(nursery)
-    assert_arrives_aligned(dataclasses.replace(data, schema=None, classes=None))
-    assert_arrives_aligned([member.tree_.arrays for member in forest.fit(table, y).estimators_])
-    here, there = arrays_in(grow_batch(nursery, [1, 2])), arrays_in(grow_batch(sent(nursery), [1, 2]))
+    arguments = forest._plan_fit()
+    plan = plan_trees(arguments, read_training_set(arguments, table, y, weights), 1)
+    assert_arrives_aligned(plan)
+    assert_arrives_aligned(forest.fit(table, y)._fitted.trees)
+    here, there = arrays_in(build_trees(plan, [1, 2])), arrays_in(build_trees(sent(plan), [1, 2]))
     assert [array.tobytes() for array in there] == [array.tobytes() for array in here]

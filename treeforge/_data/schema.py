@@ -48,6 +48,14 @@ class Schema:
         """`feature_names_in_`."""
         return object_array(list(self.columns)) if self.columns and self.has_names else None
 
+    def name_features(self) -> list[str]:
+        """The names, or else x0, x1 and so on."""
+        return [f"x{index}" for index in range(self.n_features)] if self.names is None else self.names.tolist()
+
+    def describe(self, position: int) -> str:
+        """A feature as a message names it."""
+        return f"feature {int(position) if self.columns is None else self.columns[position]!r}"
+
     @cached_property
     def levels(self) -> tuple[NDArray[Any] | None, ...] | None:
         """The levels of each categorical feature and None for each other, or just None if none is categorical."""

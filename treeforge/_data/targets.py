@@ -1,9 +1,10 @@
-"""The way in for y: class labels of any type, or numbers, with one output or several."""
+"""The way in for what goes with the rows of X: class labels of any type, numbers, and weights."""
 
 import datetime as dt
 from dataclasses import replace
 from decimal import Decimal
 from enum import Enum
+from math import inf
 from numbers import Real
 from typing import Any
 
@@ -17,10 +18,10 @@ from treeforge._data.kinds import exact_numbers, require_numbers
 from treeforge._data.series import is_series, read_series
 from treeforge._data.sparse import is_sparse
 from treeforge._exceptions import NotAColumnError
-from treeforge._kernels.table.layout import MAX_CLASSES, Labels
+from treeforge._kernels.table.layout import MAX_CLASSES
 
 
-def read_labels(y: Any, n_rows: int) -> tuple[Labels, list[NDArray[Any]]]:
+def read_labels(y: Any, n_rows: int) -> tuple[NDArray[np.int32], tuple[NDArray[Any], ...]]:
     """The class numbers, and for each output its sorted classes."""
     columns = read_columns(y, "y", n_rows)
     codes = np.empty((n_rows, len(columns)), np.int32)
@@ -32,10 +33,9 @@ def read_labels(y: Any, n_rows: int) -> tuple[Labels, list[NDArray[Any]]]:
         classes.append(distinct)
     if codes.min() < 0:
         raise ValueError(f"y has a missing label (None or NaN) in row {np.argwhere(codes < 0)[0, 0]}.")
-    n_classes = tuple(map(len, classes))
-    if sum(n_classes) > MAX_CLASSES:
-        raise ValueError(f"y has {sum(n_classes):,} classes, and the limit is {MAX_CLASSES:,}.")
-    return Labels(codes, n_classes), classes
+    if (n_classes := sum(map(len, classes))) > MAX_CLASSES:
+        raise ValueError(f"y has {n_classes:,} classes, and the limit is {MAX_CLASSES:,}.")
+    return codes, tuple(classes)
 
 
 def read_values(y: Any, n_rows: int) -> NDArray[np.float64]:
@@ -44,6 +44,32 @@ def read_values(y: Any, n_rows: int) -> NDArray[np.float64]:
     if not (finite := np.isfinite(values)).all():
         raise ValueError(f"y is missing (NaN) or infinite in row {np.argwhere(~finite)[0, 0]}.")
     return np.ascontiguousarray(values)
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
+    """One weight a row, none negative, with a finite and positive sum. It may be the user's own array."""
+    if sample_weight is None:
+        return None
+    if isinstance(sample_weight, Real):
+        sample_weight = np.full(n_rows, sample_weight)
+    columns = read_columns(sample_weight, "sample_weight", n_rows)
+    if not is_series(sample_weight) and len(shape := as_frame(sample_weight, "sample_weight").shape) > 1:
+        raise ValueError(f"sample_weight must have one number a row, in one dimension, but its shape is {shape}.")
+    weights = np.ascontiguousarray(require_numbers(columns[0]), np.float64)
+    if not (valid := (weights >= 0) & (weights < inf)).all():
+        row = valid.argmin()
+        raise ValueError(f"sample_weight must be finite and not negative, but it is {weights[row]} in row {row}.")
+    check_total(weights, "sample_weight")
+    return weights
+
+
+def check_total(weights: NDArray[np.float64], name: str) -> None:
+    with np.errstate(over="ignore"):
+        total = weights.sum()
+    if total == 0:
+        raise ValueError(f"{name} leaves every row with a weight of zero; at least one must be positive.")
+    if not total < inf:
+        raise ValueError(f"{name} is so large that the sum of the weights overflows; scale it down.")
 
 
 def read_columns(data: Any, name: str, n_rows: int) -> list[Column]:

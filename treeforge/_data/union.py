@@ -46,15 +46,32 @@ def unite_schemas(
     return replace(first, encoded=encoded, booleans=frozenset(booleans)), numbers
 
 
-def unite_classes(lists: Sequence[NDArray[Any]], subject: str) -> tuple[NDArray[Any], list[Numbers]]:
-    """The classes of one output that are in any of the lists, and the new numbers of those in each."""
+def schema_difference(ours: Schema, theirs: Schema) -> str | None:
+    """Name what the two read differently from a table, if there is anything."""
+    if ours is theirs:
+        return None
+    if ours.n_features != theirs.n_features:
+        return "number of features"
+    if ours.columns and theirs.columns and ours.columns != theirs.columns:
+        return "names or order of the features"
+    for position in sorted(ours.encoded.keys() | theirs.encoded.keys()):
+        our, their = ours.encoded.get(position, NUMBER), theirs.encoded.get(position, NUMBER)
+        if (our.kind, our.ordered, our.index) != (their.kind, their.ordered, their.index):
+            return f"type or levels of feature {ours.columns[position] if ours.columns else position!r}"
+    return None
+
+
+def unite_classes(lists: Sequence[NDArray[Any]]) -> tuple[NDArray[Any], list[Numbers]]:
+    """The classes of one output that are in any of the lists, and the new numbers of those in each.
+
+    If their types do not mix, the TypeError lists them.
+    """
     labels = _concatenate(lists)
     try:
         numbers, (classes,) = read_labels(labels, len(labels))
     except TypeError:
-        examples = {type(label).__name__: label for label in reversed(labels)}
-        raise ValueError(f"{subject} differ in the type of their classes: {', '.join(sorted(examples))}.") from None
-    return classes, _split_like(numbers.codes[:, 0], lists)
+        raise TypeError(", ".join(sorted({type(label).__name__ for label in labels}))) from None
+    return classes, _split_like(numbers[:, 0], lists)
 
 
 def _unite_features(features: list[Feature], name: str, subject: str) -> tuple[Feature, list[Numbers]]:

@@ -60,14 +60,16 @@ def make_boxes(
         show_missing=show_missing,
     )
     tree, entries = outline.tree, list(outline)
-    fills = node_fills(tree, [entry.node for entry in entries], fill_colors) if filled else np.ones((len(entries), 3))
+    fills = (
+        node_fills(outline, [entry.node for entry in entries], fill_colors) if filled else np.ones((len(entries), 3))
+    )
 
     def list_facts(node: int) -> Iterator[tuple[str, str]]:
         n_rows = tree.n_node_samples
         if node_ids:
             yield "node ", f"#{node}"
         if impurity:
-            yield f"{tree._criterion} = ", outline.number(tree.impurity[node])
+            yield f"{outline.criterion} = ", outline.number(tree.impurity[node])
         yield "samples = ", f"{n_rows[node] / n_rows[0]:.1%}" if proportion else str(n_rows[node])
         for output, values in enumerate(outline.values(node, weighted=not proportion)):
             yield "" if output else "value = ", _list_values(outline, output, values)

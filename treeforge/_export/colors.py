@@ -7,20 +7,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treeforge._export.outline import Outline
 from treeforge._extras import require
-from treeforge._model.tree import Tree
 
 # Light enough for dark text, and the first ones are told apart with any kind of color vision.
 _PALETTE = ("f2a65a", "6db3e8", "63c7a6", "d993c2", "f0dd63", "a79be8", "ef8378", "b5cf6b", "c4a484", "a3adb8")
 
 
-def node_fills(tree: Tree, nodes: Sequence[int], fill_colors: Sequence[Any] | None) -> NDArray[np.float64]:
+def node_fills(outline: Outline, nodes: Sequence[int], fill_colors: Sequence[Any] | None) -> NDArray[np.float64]:
     """Red, green and blue from 0 to 1, for each of the nodes that are shown, which alone set the scale."""
+    tree = outline.tree
     value = tree.value[nodes, 0]
     palette = _palette(int(tree.n_classes[0]), fill_colors)
     if tree.n_outputs > 1:
         color, strength = palette[0], 1 - _spread_out(tree.impurity[nodes])
-    elif tree._n_classes is None:
+    elif not outline.classes:
         color, strength = palette[0], _spread_out(value[:, 0])
     else:
         second, first = np.sort(np.pad(value, [(0, 0), (1, 0)]), axis=1)[:, -2:].T

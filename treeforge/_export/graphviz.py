@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import IO, Any
 
-from treeforge._estimator.single import SingleTree
+from treeforge._estimators.base_tree import SingleTree
 from treeforge._export.boxes import LINE_COLOR, Box, make_boxes
 
 

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treeforge._estimator.single import SingleTree
+from treeforge._estimators.base import fitted_of
+from treeforge._estimators.base_tree import SingleTree
 from treeforge._export import words
 from treeforge._export.rules import Rules, Side
 
@@ -44,11 +45,11 @@ class Outline:
                 f"decision_tree must be a single treeforge tree, not {type(model).__name__}. For a forest, pass one "
                 "of its trees, such as forest[0]; for a scikit-learn tree, pass treeforge.convert.from_sklearn(tree)."
             )
-        fitted = model._fitted
-        schema, classes = fitted.schema, fitted.forest_classes or fitted.classes or ()
-        self.tree = fitted.trees[0]._blank()
+        fitted = fitted_of(model, "a picture")
+        schema, classes = fitted.schema, fitted.task.shown_classes
+        self.tree, self.criterion = fitted.view(), fitted.trees[0].criterion
         self._max_depth = None if max_depth is None else check_count("max_depth", max_depth)
-        self._n_leaves = self.tree._sum_leaves(np.ones(self.tree.n_leaves))
+        self._n_leaves = fitted.trees[0].count_leaves()
 
         if feature_names is None:
             feature_names = schema.columns if schema.has_names else map(unnamed.format, range(schema.n_features))
@@ -60,7 +61,8 @@ class Outline:
             self.classes = [list(map(words.printable, labels)) for labels in classes]
         names = _check_names("feature_names", feature_names, schema.n_features)
         max_levels = None if max_levels is None else check_count("max_levels", max_levels, 1)
-        self._rules = Rules(self.tree, schema, names, decimals, padded, max_levels, show_missing)
+        listed = fitted.trees[0].list_levels()
+        self._rules = Rules(self.tree, listed, schema, names, decimals, padded, max_levels, show_missing)
 
     def __iter__(self) -> Iterator[Entry]:
         waiting: list[tuple[int, int, int | None, Side | None]] = [(0, 0, None, None)]

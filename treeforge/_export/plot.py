@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from treeforge._estimator.single import SingleTree
+from treeforge._estimators.base_tree import SingleTree
 from treeforge._export.boxes import LINE_COLOR, Box, make_boxes
 from treeforge._export.layout import place
 from treeforge._extras import require

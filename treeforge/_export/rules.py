@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from treeforge._data.schema import NUMBER, Schema
 from treeforge._export import words
-from treeforge._model.tree import Tree
+from treeforge._model.view import TreeView
 
 # For each categorical feature that is split above a node, the numbers of the levels that can still get there.
 Arriving: TypeAlias = Mapping[int, NDArray[np.integer]]
@@ -26,13 +26,14 @@ class Side:
     name: str
     relation: str
     value: str
-    or_missing: bool  # the gaps come here, and the condition does not say so
+    or_missing: bool  # the missing values come here, and the condition does not say so
     arriving: Arriving
 
 
 @dataclass(frozen=True, slots=True)
 class Rules:
-    tree: Tree
+    tree: TreeView
+    listed: Mapping[int, NDArray[np.int32]]  # the levels of each categorical split
     schema: Schema
     names: list[str]
     decimals: int
@@ -42,24 +43,24 @@ class Rules:
 
     def sides(self, node: int, arriving: Arriving) -> tuple[Side, Side]:
         position, threshold = int(self.tree.feature[node]), float(self.tree.threshold[node])
-        gaps_left, left_arriving, right_arriving = bool(self.tree.missing_go_to_left[node]), arriving, arriving
-        if math.isnan(threshold):
+        missing_left, left_arriving, right_arriving = bool(self.tree.missing_go_to_left[node]), arriving, arriving
+        if node in self.listed:
             left, right = self._divide_levels(node, position, arriving)
             left_arriving, right_arriving = {**arriving, position: left}, {**arriving, position: right}
             conditions = self._level_conditions(position, left, right)
         else:
             conditions = self._threshold_conditions(position, threshold)
-        says_gaps = self.show_missing and conditions is not None
+        says_missing = self.show_missing and conditions is not None
         if conditions is None:
-            conditions = _both("is", "is not", "missing") if gaps_left else _both("is not", "is", "missing")
+            conditions = _both("is", "is not", "missing") if missing_left else _both("is not", "is", "missing")
         name = self.names[position]
         return (
-            Side(name, *conditions[0], says_gaps and gaps_left, left_arriving),
-            Side(name, *conditions[1], says_gaps and not gaps_left, right_arriving),
+            Side(name, *conditions[0], says_missing and missing_left, left_arriving),
+            Side(name, *conditions[1], says_missing and not missing_left, right_arriving),
         )
 
     def _threshold_conditions(self, position: int, threshold: float) -> Conditions | None:
-        """None if the split only sets the gaps apart."""
+        """None if the split only sets the missing values apart."""
         feature = self.schema.encoded.get(position, NUMBER)
         if threshold == math.inf:
             return None
@@ -77,7 +78,7 @@ class Rules:
     ) -> tuple[NDArray[np.integer], NDArray[np.integer]]:
         assert self.schema.n_levels is not None
         levels = arriving[position] if position in arriving else np.arange(self.schema.n_levels[position])
-        goes_left = np.isin(levels, self.tree._get_listed_levels(node)) != self.tree.missing_go_to_left[node]
+        goes_left = np.isin(levels, self.listed[node]) != self.tree.missing_go_to_left[node]
         return levels[goes_left], levels[~goes_left]
 
     def _level_conditions(

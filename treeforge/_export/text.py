@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from treeforge._estimator.single import SingleTree
+from treeforge._estimators.base_tree import SingleTree
 from treeforge._export.outline import Outline, check_count
 
 

@@ -1,1 +1,1 @@
-"""A fitted model: its arrays, its predictor and its stored form."""
+"""A fitted model: its trees, what its task says of them, its predictor and the `tree_` view."""

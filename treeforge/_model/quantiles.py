@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from treeforge._kernels.explain.quantiles import TargetPools
 from treeforge._kernels.table.layout import Table, take_rows
-from treeforge._kernels.tree.arrays import LEAF
 from treeforge._model.predictor import Predictor
 from treeforge._model.tree import Tree
 from treeforge._parallel import cut_rows, run_tasks
@@ -18,19 +17,18 @@ LEAVES_PER_TASK = 500_000
 class QuantileForest:
     """Any number of threads may use it at once."""
 
-    def __init__(self, trees: Sequence[Tree], predictor: Predictor) -> None:
+    def __init__(self, trees: Sequence[Tree], n_outputs: int, predictor: Predictor) -> None:
         self._predictor = predictor
-        self._pools = TargetPools(len(trees), trees[0].n_outputs)
+        self._pools = TargetPools(len(trees), n_outputs)
         for tree in trees:
-            arrays = tree.arrays
-            if arrays.targets is None:
+            if tree.targets is None:
                 raise ValueError(
                     "predict_quantiles needs the training targets in every tree, and this forest has trees without "
                     "them. Fit it with keep_targets=True."
                 )
-            sizes = np.zeros(tree.node_count + 1, np.int32)
-            sizes[1:][arrays.routing.feature == LEAF] = arrays.leaves.n_rows
-            self._pools.add(sizes.cumsum(dtype=np.int32), arrays.targets.value, arrays.targets.weight)
+            sizes = np.zeros(tree.n_nodes + 1, np.int32)
+            sizes[1:][tree.leaf_nodes()] = tree.leaves.n_rows
+            self._pools.add(sizes.cumsum(dtype=np.int32), tree.targets.value, tree.targets.weight)
 
     def predict(self, table: Table, quantiles: NDArray[np.float64], n_threads: int) -> NDArray[np.float64]:
         """Of shape (rows, outputs, quantiles)."""

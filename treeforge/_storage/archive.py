@@ -8,8 +8,9 @@ import zipfile
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from treeforge._storage.checks import VERSION, check_version, require
+from treeforge._checks import require
 from treeforge._storage.values import from_json, to_json
+from treeforge._storage.versions import VERSION, check_version
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
@@ -41,7 +42,8 @@ def write_file(path: FilePath, document: Any) -> None:
         draft.unlink(missing_ok=True)
 
 
-def read_file(path: Path) -> Any:
+def read_file(path: Path) -> tuple[int, Any]:
+    """The version of the format, and the document."""
     with path.open("rb", buffering=0) as file:
         magic = file.read(len(_ZIP_MAGIC))
         require(magic == _ZIP_MAGIC, "it is not a treeforge model file. Those are written by `save`, not by pickle")
@@ -54,7 +56,7 @@ def read_file(path: Path) -> Any:
         raise ValueError(f"it is cut short or damaged ({error}).") from error
 
 
-def _read_archive(archive: zipfile.ZipFile, size: int) -> Any:
+def _read_archive(archive: zipfile.ZipFile, size: int) -> tuple[int, Any]:
     members = archive.infolist()
     require(_VERSION in archive.namelist(), "it is a zip archive, but not a treeforge model file")
     require(sum(member.compress_size for member in members) <= size, "its parts claim more bytes than it can hold")
@@ -64,6 +66,6 @@ def _read_archive(archive: zipfile.ZipFile, size: int) -> Any:
         require(is_plain, "a part of it is compressed or encrypted")
         return archive.read(member)
 
-    check_version(int(read(archive.getinfo(_VERSION))))  # first, since a later version may change all the rest
+    version = check_version(int(read(archive.getinfo(_VERSION))))  # first, as a later one may change all the rest
     blobs = {int(member.filename): read(member) for member in members if member.filename.isdecimal()}
-    return from_json(read(archive.getinfo(_TEXT)), blobs)
+    return version, from_json(read(archive.getinfo(_TEXT)), blobs)

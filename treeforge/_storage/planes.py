@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from treeforge._storage.checks import require
+from treeforge._checks import require
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 

@@ -1,76 +1,101 @@
-"""What a fit leaves behind as plain data (builtin types and numpy arrays), and back."""
+"""What a fit leaves behind as plain data (builtin types and numpy arrays), and back.
+
+Every key is spelt out here, so that renaming a field or adding an argument cannot change the format.
+"""
 
 from typing import Any
 
 import numpy as np
 
+from treeforge._checks import floats, reading, require, whole_number
 from treeforge._data.schema import Schema
 from treeforge._data.stored import describe_schema, restore_schema
 from treeforge._kernels.table.layout import MAX_FEATURES, MAX_ROWS
-from treeforge._model.tree import Tree
-from treeforge._storage.checks import VERSION, check_version, floats, reading, require, whole_number
+from treeforge._model.arguments import TreeArguments
+from treeforge._model.fitted import Bags, Fitted, OutOfBag
+from treeforge._model.task import Task
+from treeforge._model.view import TreeView, take_apart
+from treeforge._sampling import SAMPLERS
 from treeforge._storage.planes import pack, unpack
 from treeforge._storage.trees import describe_trees, restore_trees
-from treeforge._training.bags import Sampling
-from treeforge._training.fitted import Bags, Classes, Fitted, OutOfBag
-from treeforge._training.plan import MAX_DRAWS, TREE_ARGUMENTS
+from treeforge._storage.versions import VERSION, check_version, upgrade_fitted, upgrade_tree
+from treeforge._tasks import TASKS
+
+_TREE_ARGUMENTS = (
+    "criterion",
+    "splitter",
+    "max_depth",
+    "min_samples_split",
+    "min_samples_leaf",
+    "min_weight_fraction_leaf",
+    "max_features",
+    "max_leaf_nodes",
+    "min_impurity_decrease",
+    "ccp_alpha",
+    "monotonic_cst",
+    "categorical_features",
+)
 
 
 def describe_fitted(fitted: Fitted) -> dict[str, Any]:
-    out_of_bag, n_levels = fitted.out_of_bag, fitted.schema.n_levels
+    bags, out_of_bag, n_levels = fitted.bags, fitted.out_of_bag, fitted.schema.n_levels
     return {
+        "task": _describe_task(fitted.task),
         "schema": describe_schema(fitted.schema),
         "n_levels": None if n_levels is None else pack(n_levels),
-        "classes": fitted.classes and list(fitted.classes),
-        "forest_classes": fitted.forest_classes and list(fitted.forest_classes),
-        "tree_arguments": dict(fitted.tree_arguments),
+        "tree_arguments": {name: getattr(fitted.tree_arguments, name) for name in _TREE_ARGUMENTS},
         "seeds": list(map(int, fitted.seeds)),
-        "bags": fitted.bags and _describe_bags(fitted.bags),
+        "bags": bags and {"sampler": bags.sampler.describe(), "fingerprint": bags.fingerprint},
         "out_of_bag": out_of_bag and {"prediction": out_of_bag.prediction, "score": out_of_bag.score},
         "sample_rows": fitted.sample_rows,
         **describe_trees(fitted.trees),
     }
 
 
-def restore_fitted(stored: Any, *, classifies: bool, is_forest: bool) -> Fitted:
-    schema = _restore_schema(stored["schema"], stored["n_levels"])
-    classes, forest_classes = _restore_classes(stored["classes"]), _restore_classes(stored["forest_classes"])
-    require(classifies == (classes is not None), "a classifier must have classes, and a regressor none")
-    n_classes = _count(classes)
-    require(forest_classes is None or _count(forest_classes) == n_classes, "the forest's classes do not match")
-
-    trees = restore_trees(stored, schema.n_features, n_classes, schema.levels)
-    require(is_forest or len(trees) == 1, "a single tree has several trees")
+def restore_fitted(stored: Any, version: int) -> Fitted:
+    stored = upgrade_fitted(stored, version)
+    task, schema = _restore_task(stored["task"]), _restore_schema(stored["schema"], stored["n_levels"])
+    trees = restore_trees(stored, task, schema.n_features, schema.levels)
     seeds = tuple(whole_number(seed, 0, 2**32 - 1, "a seed") for seed in stored["seeds"])
     require(len(seeds) == len(trees), "there is not one seed for each tree")
-    tree_arguments = {name: stored["tree_arguments"][name] for name in TREE_ARGUMENTS}
+    given = stored["tree_arguments"]
+    tree_arguments = TreeArguments(**{name: given[name] for name in _TREE_ARGUMENTS if name in given})
 
     bags = None if stored["bags"] is None else _restore_bags(stored["bags"])
     out_of_bag = None
     if stored["out_of_bag"] is not None:
-        prediction, n_slots = stored["out_of_bag"]["prediction"], int(trees[0].n_classes.sum())
-        shape = bags.sampling.n_rows if bags else len(prediction), n_slots
+        prediction = stored["out_of_bag"]["prediction"]
+        shape = bags.sampler.n_rows if bags else len(prediction), task.n_slots
         out_of_bag = OutOfBag(floats(prediction, shape, "the out-of-bag predictions"), stored["out_of_bag"]["score"])
     sample_rows = stored["sample_rows"]
     if sample_rows is not None:
         whole_number(sample_rows, 1, MAX_ROWS, "sample_rows")
-    return Fitted(schema, classes, trees, seeds, tree_arguments, bags, out_of_bag, forest_classes, sample_rows)
+    return Fitted(task, schema, trees, seeds, tree_arguments, bags, out_of_bag, sample_rows)
 
 
-def reduce_tree(tree: Tree) -> tuple[Any, ...]:
+def reduce_tree(view: TreeView) -> tuple[Any, ...]:
     """Pickle a `tree_` that comes without its estimator."""
-    context = {"n_features": int(tree.n_features), "n_classes": tree._n_classes, "levels": tree._levels}
+    tree, task, n_features, levels = take_apart(view)
+    context = {"task": _describe_task(task), "n_features": int(n_features), "levels": levels}
     return restore_tree, ({"version": VERSION, **context, **describe_trees([tree])},)
 
 
-def restore_tree(stored: Any) -> Tree:
+def restore_tree(stored: Any) -> TreeView:
     """Pickles call this by name, so it cannot move."""
     with reading("the pickled tree"):
-        check_version(stored["version"])
+        stored = upgrade_tree(stored, check_version(stored["version"]))
+        task = _restore_task(stored["task"])
         n_features = whole_number(stored["n_features"], 1, MAX_FEATURES, "the number of features")
-        n_classes = stored["n_classes"] and tuple(map(int, stored["n_classes"]))
-        (tree,) = restore_trees(stored, n_features, n_classes, stored["levels"])
-    return tree
+        (tree,) = restore_trees(stored, task, n_features, stored["levels"])
+    return TreeView(tree, task, n_features, stored["levels"])
+
+
+def _describe_task(task: Task) -> dict[str, Any]:
+    return {"name": task.name, **task.describe()}
+
+
+def _restore_task(stored: Any) -> Task:
+    return TASKS[stored["name"]].restore(stored)
 
 
 def _restore_schema(stored: Any, n_levels: Any) -> Schema:
@@ -82,36 +107,6 @@ def _restore_schema(stored: Any, n_levels: Any) -> Schema:
     return schema
 
 
-def _restore_classes(stored: Any) -> Classes | None:
-    if stored is None:
-        return None
-    are_labels = len(stored) > 0 and all(isinstance(labels, np.ndarray) and labels.ndim == 1 for labels in stored)
-    require(are_labels, "the classes are not one array for each output")
-    return tuple(map(np.asarray, stored))
-
-
-def _count(classes: Classes | None) -> tuple[int, ...] | None:
-    return None if classes is None else tuple(map(len, classes))
-
-
-def _describe_bags(bags: Bags) -> dict[str, Any]:
-    sampling = bags.sampling
-    return {
-        "n_rows": sampling.n_rows,
-        "weights": sampling.weights,
-        "n_draws": sampling.n_draws,
-        "balance_classes": bool(sampling.balance_classes),
-        "fingerprint": bags.fingerprint,
-    }
-
-
 def _restore_bags(stored: Any) -> Bags:
-    n_rows = whole_number(stored["n_rows"], 1, MAX_ROWS, "the number of rows")
-    weights, n_draws = stored["weights"], stored["n_draws"]
-    if weights is not None:
-        weights = floats(weights, (n_rows,), "the rows' weights")
-        require(weights.min() >= 0 and 0 < weights.max() < np.inf, "the rows' weights are out of range")
-    if n_draws is not None:
-        whole_number(n_draws, 1, MAX_DRAWS, "the number of draws")
-    sampling = Sampling(n_rows, weights, n_draws, stored["balance_classes"] is True)
-    return Bags(sampling, whole_number(stored["fingerprint"], 0, 2**32 - 1, "the fingerprint"))
+    sampler = SAMPLERS[stored["sampler"]["name"]].restore(stored["sampler"])
+    return Bags(sampler, whole_number(stored["fingerprint"], 0, 2**32 - 1, "the fingerprint"))

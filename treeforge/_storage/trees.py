@@ -1,88 +1,99 @@
 """Trees as plain data, and back. Each array is joined over all trees, so a small tree costs little.
 
-The kernels trust `TreeArrays`, so the way back checks all that _model/arrays.py says of them.
+The kernels trust a `Tree`, so the way back checks all that _kernels/tree/arrays.py says of its arrays.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import fields
 from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from treeforge._kernels.table.layout import MAX_CLASSES, MAX_ROWS
-from treeforge._kernels.tree.arrays import LEAF, ClassLeaves, LeafTargets, Routing, TreeArrays, ValueLeaves
+from treeforge._checks import require, whole_number
+from treeforge._kernels.table.layout import MAX_ROWS
+from treeforge._kernels.tree.arrays import LEAF, ClassLeaves, LeafTargets, Routing, ValueLeaves
+from treeforge._model.task import Task
 from treeforge._model.tree import Tree
-from treeforge._storage.checks import require, whole_number
 from treeforge._storage.planes import pack, unpack
-from treeforge._training.plan import CLASSIFICATION_CRITERIA, REGRESSION_CRITERIA
 
 Sizes: TypeAlias = NDArray[np.int64]  # one for each tree
 Levels: TypeAlias = Sequence[Any] | None
 
-_OPTIONAL = ("node_value", "node_impurity", "targets")
+_SPLIT_KINDS = ["threshold", "levels"]  # what the numbers in the column `split_kind` stand for
 
 
 def describe_trees(trees: Sequence[Tree]) -> dict[str, Any]:
-    parts = [_name_arrays(tree.arrays) for tree in trees]
-    columns = {
-        name: np.concatenate([part[name] for part in parts if part[name] is not None] or [[]], axis=None)
-        for name in parts[0]
-    }
+    parts: dict[str, list[NDArray[Any]]] = defaultdict(list)
+    for tree in trees:
+        for name, array in _name_arrays(tree).items():
+            parts[name] += [] if array is None else [array]
+    columns = {name: np.concatenate(arrays or [np.empty(0)], axis=None) for name, arrays in parts.items()}
     columns["feature"] -= LEAF  # a zero costs least
     distinct, positions = np.unique(columns["target"].view(np.int64), return_inverse=True)  # the trees share their rows
     columns |= {"target": positions.astype(np.int32), "distinct_targets": distinct.view(np.float64)}
+    packed: dict[str, Any] = {name: pack(column) for name, column in columns.items()}
     return {
-        "n_outputs": trees[0].n_outputs,
         "trees": [
-            {"criterion": tree._criterion, "n_leaves": tree.n_leaves}
-            | {name: getattr(tree.arrays, name) is not None for name in _OPTIONAL}
+            {
+                "criterion": tree.criterion,
+                "n_leaves": tree.n_leaves,
+                "node_value": tree.node_value is not None,
+                "node_impurity": tree.node_impurity is not None,
+                "targets": tree.targets is not None,
+            }
             for tree in trees
         ],
+        "split_kinds": list(_SPLIT_KINDS),
         "n_distinct_targets": len(distinct),
-        "columns": {name: pack(column) for name, column in columns.items()},
+        "columns": packed if columns["split_kind"].any() else packed | {"split_kind": None},
     }
 
 
-def _name_arrays(arrays: TreeArrays) -> dict[str, Any]:
+def _name_arrays(tree: Tree) -> dict[str, NDArray[Any] | None]:
+    routing, leaves, targets, is_categorical = tree.routing, tree.leaves, tree.targets, tree.routing.is_categorical
     return {
-        **{
-            field.name: getattr(group, field.name)
-            for group in (arrays.routing, arrays.leaves)
-            for field in fields(group)
-        },
-        "node_value": arrays.node_value,
-        "node_impurity": arrays.node_impurity,
-        "target": arrays.targets and arrays.targets.value,
-        "target_weight": arrays.targets and arrays.targets.weight,
+        "feature": routing.feature,
+        "split_kind": is_categorical.view(np.uint8),
+        "threshold": routing.threshold[~is_categorical] if len(routing.n_levels) else routing.threshold,
+        "missing_left": routing.missing_left,
+        "n_levels": routing.n_levels,
+        "levels": routing.levels,
+        "n_rows": leaves.n_rows,
+        "weight": leaves.weight,
+        **(
+            {"n_entries": leaves.n_entries, "slot": leaves.slot}
+            if isinstance(leaves, ClassLeaves)
+            else {"value": leaves.value, "impurity": leaves.impurity}
+        ),
+        "node_value": tree.node_value,
+        "node_impurity": tree.node_impurity,
+        "target": None if targets is None else targets.value,
+        "target_weight": None if targets is None else targets.weight,
     }
 
 
-def restore_trees(stored: Any, n_features: int, n_classes: tuple[int, ...] | None, levels: Levels) -> tuple[Tree, ...]:
+def restore_trees(stored: Any, task: Task, n_features: int, levels: Levels) -> tuple[Tree, ...]:
     heads, columns = stored["trees"], stored["columns"]
     require(len(heads) > 0, "it has no trees")
-    criteria = (REGRESSION_CRITERIA if n_classes is None else CLASSIFICATION_CRITERIA).values()
-    require(all(head["criterion"] in criteria for head in heads), "a tree's criterion is unknown")
-    n_outputs = whole_number(stored["n_outputs"], 1, np.inf, "the number of outputs")
+    criteria = [head["criterion"] for head in heads]
+    require(set(criteria) <= {criterion.name for criterion in task.criteria}, "a tree's criterion is unknown")
+    require(stored["split_kinds"] == _SPLIT_KINDS, "it has a kind of split that is unknown")
     n_leaves = np.array([whole_number(head["n_leaves"], 1, MAX_ROWS, "a tree's number of leaves") for head in heads])
 
     routings = _restore_routings(columns, n_leaves, n_features, levels)
     n_rows = unpack(columns["n_rows"], int(n_leaves.sum()), np.int32, "n_rows")
     require(n_rows.min() > 0, "a leaf has no rows")
     leaves: Sequence[ClassLeaves | ValueLeaves]
-    if n_classes is None:
-        leaves = _restore_value_leaves(columns, n_rows, n_leaves, n_outputs)
+    if task.leaf_type is ClassLeaves:
+        leaves = _restore_class_leaves(columns, n_rows, n_leaves, task.widths)
     else:
-        require(len(n_classes) == n_outputs, "the classes do not match the number of outputs")
-        require(min(n_classes) > 0 and sum(n_classes) <= MAX_CLASSES, "the number of classes is out of range")
-        leaves = _restore_class_leaves(columns, n_rows, n_leaves, n_classes)
-
-    optional = _restore_optional(stored, n_rows, n_leaves, n_classes)
-    return tuple(
-        Tree(arrays, n_features, n_classes, head["criterion"], levels)
-        for arrays, head in zip(map(TreeArrays, routings, leaves, *optional), heads, strict=True)
-    )
+        leaves = _restore_value_leaves(columns, n_rows, n_leaves, task.n_slots)
+    trees = tuple(map(Tree, criteria, routings, leaves, *_restore_optional(stored, n_rows, n_leaves, task.n_outputs)))
+    for tree in trees:
+        task.check_tree(tree)
+    return trees
 
 
 def _restore_routings(columns: Any, n_leaves: Sizes, n_features: int, levels: Levels) -> list[Routing]:
@@ -94,11 +105,10 @@ def _restore_routings(columns: Any, n_leaves: Sizes, n_features: int, levels: Le
     is_split = feature != LEAF
     _check_shapes(is_split, n_nodes)
 
-    threshold = unpack(columns["threshold"], int(n_splits.sum()), np.float64, "threshold")
-    missing_left = unpack(columns["missing_left"], len(threshold), np.uint8, "missing_left")
+    missing_left = unpack(columns["missing_left"], int(n_splits.sum()), np.uint8, "missing_left")
     require(missing_left.max(initial=0) <= 1, "missing_left is neither 0 nor 1")
 
-    sets = np.flatnonzero(np.isnan(threshold))
+    threshold, sets = _restore_thresholds(columns, len(missing_left))
     n_sets = np.diff(sets.searchsorted(np.cumsum(n_splits)), prepend=0)
     n_levels = unpack(columns["n_levels"], len(sets), np.int32, "n_levels")
     require(n_levels.min(initial=0) >= 0, "a split lists a negative number of levels")
@@ -110,6 +120,18 @@ def _restore_routings(columns: Any, n_leaves: Sizes, n_features: int, levels: Le
     by_split = _cut(threshold, n_splits), _cut(missing_left, n_splits)
     by_set = _cut(n_levels, n_sets), _cut(listed, _sum_runs(n_levels, n_sets))
     return list(map(Routing, _cut(feature, n_nodes), *by_split, *by_set))
+
+
+def _restore_thresholds(columns: Any, n_splits: int) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+    """A threshold for each split, and which splits are categorical."""
+    kinds = np.zeros(n_splits, np.uint8)
+    if columns["split_kind"] is not None:
+        kinds = unpack(columns["split_kind"], n_splits, np.uint8, "split_kind")
+    require(kinds.max(initial=0) < len(_SPLIT_KINDS), "a split's kind is out of range")
+    sets = np.flatnonzero(kinds)
+    threshold = unpack(columns["threshold"], n_splits - len(sets), np.float64, "threshold")
+    require(not np.isnan(threshold).any(), "a threshold is NaN")
+    return np.insert(threshold, sets - np.arange(len(sets)), np.nan) if len(sets) else threshold, sets
 
 
 def _check_shapes(is_split: NDArray[np.bool_], n_nodes: Sizes) -> None:
@@ -159,26 +181,22 @@ def _restore_value_leaves(
     return list(map(ValueLeaves, *(_cut(column, n_leaves) for column in (n_rows, weight, value, impurity))))
 
 
-def _restore_optional(
-    stored: Any, n_rows: NDArray[np.int32], n_leaves: Sizes, n_classes: tuple[int, ...] | None
-) -> list[list[Any]]:
-    """For each name in `_OPTIONAL`, what each tree has, or None."""
-    columns, n_outputs, n_nodes = stored["columns"], stored["n_outputs"], 2 * n_leaves - 1
+def _restore_optional(stored: Any, n_rows: NDArray[np.int32], n_leaves: Sizes, n_outputs: int) -> list[list[Any]]:
+    """Each tree's `node_value`, `node_impurity` and `targets`, or None where it has none."""
+    columns, n_nodes = stored["columns"], 2 * n_leaves - 1
     flags = has_values, has_impurities, has_targets = [
-        np.array([head[name] is True for head in stored["trees"]]) for name in _OPTIONAL
+        np.array([head[name] is True for head in stored["trees"]])
+        for name in ("node_value", "node_impurity", "targets")
     ]
-    require(n_classes in (None, (1,), (2,)) or not has_values.any(), "node_value cannot go with more than two classes")
-    require(n_classes is None or not has_targets.any(), "a classifier cannot have targets")
     values = _restore_values(columns, "node_value", int(n_nodes @ has_values), n_outputs)
-    require(n_classes is None or ((values >= 0) & (values <= 1)).all(), "node_value is not a share from 0 to 1")
     impurities = unpack(columns["node_impurity"], int(n_nodes @ has_impurities), np.float64, "node_impurity")
-    targets = _restore_targets(stored, _sum_runs(n_rows, n_leaves) * has_targets)
+    targets = _restore_targets(stored, _sum_runs(n_rows, n_leaves) * has_targets, n_outputs)
     found: list[list[Any]] = [_cut(values, n_nodes * has_values), _cut(impurities, n_nodes * has_impurities), targets]
     return [[part if has else None for part, has in zip(*pair, strict=True)] for pair in zip(found, flags, strict=True)]
 
 
-def _restore_targets(stored: Any, sizes: Sizes) -> list[LeafTargets]:
-    columns, count, n_outputs = stored["columns"], int(sizes.sum()), stored["n_outputs"]
+def _restore_targets(stored: Any, sizes: Sizes, n_outputs: int) -> list[LeafTargets]:
+    columns, count = stored["columns"], int(sizes.sum())
     require(sizes.max() <= MAX_ROWS, "a tree has too many targets")
     distinct = _restore_values(columns, "distinct_targets", stored["n_distinct_targets"], 1)[:, 0]
     positions = unpack(columns["target"], count * n_outputs, np.int32, "target")

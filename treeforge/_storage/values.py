@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treeforge._checks import require
 from treeforge._data.distinct import object_array
 from treeforge._data.stored import describe_values, restore_values
-from treeforge._storage.checks import require
 
 _DTYPES = re.compile(r"\|[biu]1|<[iuf][248]|(\|S|<U)[1-9]\d*|<[mM]8\[([1-9]\d{0,3})?([YMWDhm]|[munpfa]?s)\]")
 

@@ -1,1 +1,1 @@
-"""From a checked table to grown trees."""
+"""One fit: from checked arguments and the user's data to a fitted model."""

@@ -9,31 +9,27 @@ import uuid
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from typing import Any, TypeAlias
+from typing import Any
 
-from treeforge._kernels.tree.arrays import TreeArrays
-from treeforge._training.nursery import Nursery
-
-Grow: TypeAlias = Callable[[Nursery, Sequence[int]], list[TreeArrays]]
+from treeforge._model.tree import Tree
+from treeforge._training.builder import TreePlan, build_trees
 
 BATCHES_PER_THREAD = 32  # a running task cannot be stopped, and is lost with its worker, so each is short
 MAX_SENDS = 4  # of the table; Dask likewise gives up on a task that has outlived three workers
 
 
-def grow_on_dask(
-    backend: Any, grow: Grow, nursery: Nursery, seeds: Sequence[int], on_tree: Callable[[], object]
-) -> list[TreeArrays]:
+def build_on_dask(backend: Any, plan: TreePlan, seeds: Sequence[int], on_tree: Callable[[], object]) -> list[Tree]:
     """One tree for each seed, in their order."""
     client = backend.client
     size = count_batch(len(seeds), sum(client.nthreads().values()))
     batches = [seeds[start : start + size] for start in range(0, len(seeds), size)]
-    grown: dict[int, list[TreeArrays]] = {}
+    grown: dict[int, list[Tree]] = {}
     for _ in range(MAX_SENDS):
         client.wait_for_workers(1)
         with cancelled_on_exit(client) as futures:
-            futures += client.scatter([nursery], hash=False)
+            futures += client.scatter([plan], hash=False)
             pending = {index: batch for index, batch in enumerate(batches) if index not in grown}
-            tasks = _submit(backend, grow, futures[0], pending)
+            tasks = _submit(backend, futures[0], pending)
             futures += tasks
             try:
                 for task, trees in results(tasks):
@@ -73,7 +69,7 @@ def results(futures: Any) -> Iterator[tuple[Any, Any]]:
         yield future, result
 
 
-def _submit(backend: Any, grow: Grow, nursery: Any, batches: dict[int, Sequence[int]]) -> dict[Any, int]:
+def _submit(backend: Any, plan: Any, batches: dict[int, Sequence[int]]) -> dict[Any, int]:
     """Dask deals out a group's tasks as threads fall idle only once there are over two a thread.
 
     It would send the earlier ones to the one worker that has the table so far, so they are given a home.
@@ -85,5 +81,5 @@ def _submit(backend: Any, grow: Grow, nursery: Any, batches: dict[int, Sequence[
         batches.items(), itertools.chain(homes, homes, itertools.repeat(None)), strict=False
     ):
         options = ({"workers": home, "allow_other_workers": True} if home else {}) | backend.submit_kwargs
-        tasks[backend.client.submit(grow, nursery, seeds, key=(name, index), **options)] = index
+        tasks[backend.client.submit(build_trees, plan, seeds, key=(name, index), **options)] = index
     return tasks

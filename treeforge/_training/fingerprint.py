@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 from numpy.typing import NDArray
 
-from treeforge._kernels.table.layout import Dense, Labels, Sparse, Table, Targets
+from treeforge._kernels.table.layout import Dense, Sparse, Table, Targets
 
 _SAMPLED_CELLS = 2048
 
@@ -24,7 +24,7 @@ def fingerprint(table: Table, targets: Targets) -> int:
         np.array(table.shape, dtype="<i8"),
         cells.astype("<i8"),
         np.where(np.isnan(values), np.nan, values).astype("<f8"),  # a NaN has many bit patterns
-        np.asarray(targets.codes, "<i4") if isinstance(targets, Labels) else np.asarray(targets + 0.0, "<f8"),
+        np.asarray(targets + 0, targets.dtype.newbyteorder("<")),  # adding zero turns -0.0 into 0.0
     ):
         checksum = zlib.crc32(part.data, checksum)
     return checksum

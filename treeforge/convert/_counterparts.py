@@ -2,10 +2,20 @@
 
 from typing import Any
 
-from treeforge._estimator.model import Model
+from treeforge._estimators.base import Model
+from treeforge._estimators.forests import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from treeforge._estimators.trees import (
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    ExtraTreeClassifier,
+    ExtraTreeRegressor,
+)
 from treeforge._extras import require
-from treeforge._forest import ExtraTreesClassifier, ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
-from treeforge._tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier, ExtraTreeRegressor
 
 _BY_MODULE: dict[str, tuple[type[Model], ...]] = {
     "sklearn.tree": (DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier, ExtraTreeRegressor),

@@ -21,8 +21,9 @@ def find_impossible_split(tree: Tree) -> int | None:
 
     Either its threshold is out of range, or no float32 lies between it and a threshold further up.
     """
-    nodes = tree._splits[np.isfinite(tree.arrays.routing.threshold)]
-    features, thresholds = tree.feature[nodes], tree.threshold[nodes]
+    finite = np.isfinite(tree.routing.threshold)
+    nodes = tree.split_nodes()[finite]
+    features, thresholds = tree.routing.feature[nodes], tree.routing.threshold[finite]
     if (outside := np.abs(thresholds) > _LARGEST).any():
         return int(nodes[outside][0])
     below = _float32_below(thresholds)
@@ -31,8 +32,7 @@ def find_impossible_split(tree: Tree) -> int | None:
     alike = (features[first] == features[second]) & (below[first] == below[second])
     alike &= thresholds[first] != thresholds[second]
     upper, lower = nodes[first[alike]], nodes[second[alike]]
-    # In preorder, a branch of n leaves is a run of 2n - 1 nodes.
-    lower = lower[lower < upper + 2 * tree._sum_leaves(np.ones(tree.n_leaves))[upper] - 1]
+    lower = lower[lower < upper + 2 * tree.count_leaves()[upper] - 1]
     return int(lower[0]) if len(lower) else None
 
 

@@ -1,6 +1,7 @@
 """A scikit-learn tree or forest as a treeforge one."""
 
 from copy import deepcopy
+from dataclasses import fields
 from numbers import Integral
 from typing import Any
 
@@ -9,14 +10,15 @@ from numpy.typing import NDArray
 
 from treeforge._data.column import column_of_array
 from treeforge._data.schema import Feature, Schema, learn_feature
-from treeforge._estimator.model import Model
+from treeforge._estimators.base import Model, with_fit
 from treeforge._exceptions import NotFittedError
-from treeforge._model.tree import Tree
-from treeforge._training.fitted import Classes, Fitted
-from treeforge._training.plan import CLASSIFICATION_CRITERIA, REGRESSION_CRITERIA, TREE_ARGUMENTS
+from treeforge._model.arguments import TreeArguments
+from treeforge._model.fitted import Fitted
+from treeforge._model.task import Task
+from treeforge._tasks.classification import Classification
+from treeforge._tasks.regression import Regression
 from treeforge.convert._counterparts import pair_classes, shared_arguments
 from treeforge.convert._sklearn_nodes import read_nodes
-from treeforge.convert._source import name_feature
 
 
 def from_sklearn(model: Any) -> Any:
@@ -29,27 +31,25 @@ def from_sklearn(model: Any) -> Any:
     members = getattr(model, "estimators_", [model])
     if not len(members) or not hasattr(members[0], "tree_"):
         raise NotFittedError(f"This {type(model).__name__} is not fitted yet. Call fit first.")
-    classes: Classes | None = None
-    if hasattr(model, "classes_"):
-        classes = tuple(map(np.array, model.classes_ if model.n_outputs_ > 1 else [model.classes_]))
-    schema, level_numbers = _read_schema(model)
-
-    n_classes = tuple(map(len, classes)) if classes else None
-    criteria, trees = CLASSIFICATION_CRITERIA if classes else REGRESSION_CRITERIA, []
+    converted = kind(**deepcopy(shared_arguments(model, kind)))
+    task, (schema, level_numbers), trees = _read_task(model), _read_schema(model), []
     for index, member in enumerate(members):
         if not isinstance(member.criterion, str):
             raise ValueError(f"from_sklearn cannot convert the custom criterion {type(member.criterion).__name__}.")
         shape = (member.tree_.n_features, *member.tree_.n_classes)
-        if shape != (schema.n_features, *(n_classes or [1] * model.n_outputs_)):
+        if shape != (schema.n_features, *task.widths):
             raise ValueError(f"estimators_[{index}] differs from the forest in its features, outputs or classes.")
-        arrays = read_nodes(member, level_numbers)
-        trees.append(Tree(arrays, schema.n_features, n_classes, criteria[member.criterion], schema.levels))
+        trees.append(read_nodes(member, task, level_numbers))
 
     seeds = tuple(int(member.random_state) if isinstance(member.random_state, Integral) else 0 for member in members)
-    tree_arguments = {name: deepcopy(getattr(members[0], name, None)) for name in TREE_ARGUMENTS}
-    converted = kind(**deepcopy(shared_arguments(model, kind)))
-    converted._adopt(Fitted(schema, classes, tuple(trees), seeds, tree_arguments))
-    return converted
+    given: dict[str, Any] = {field.name: getattr(members[0], field.name, None) for field in fields(TreeArguments)}
+    return with_fit(converted, Fitted(task, schema, tuple(trees), seeds, TreeArguments(**deepcopy(given))))
+
+
+def _read_task(model: Any) -> Task:
+    if not hasattr(model, "classes_"):
+        return Regression(n_values=int(model.n_outputs_))
+    return Classification(tuple(map(np.array, model.classes_ if model.n_outputs_ > 1 else [model.classes_])))
 
 
 def _find_class(model: Any) -> type[Model]:
@@ -76,7 +76,7 @@ def _read_schema(model: Any) -> tuple[Schema, dict[int, NDArray[np.int32]]]:
         return schema, level_numbers
     encoder = model._categorical_encoder  # a forest's member has none, and takes the categories' numbers
     for index, position in enumerate(np.flatnonzero(model.is_categorical_).tolist()):
-        name, count = name_feature(schema, position), model._categorical_counts[position]
+        name, count = schema.describe(position), model._categorical_counts[position]
         categories = np.arange(count) if encoder is None else encoder.categories_[index][:count]
         if not count:
             schema.encoded[position] = Feature("empty")

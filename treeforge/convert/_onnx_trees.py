@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treeforge._kernels.tree.arrays import Routing
+from treeforge._model.fitted import Fitted
+from treeforge._model.task import Task
 from treeforge._model.tree import Tree
+from treeforge._model.view import TreeView
 from treeforge.convert._onnx_graph import Graph
-from treeforge.convert._source import leaf_votes
 
 MAX_BYTES = 2**31 - 1  # of a protobuf message
 _BYTES_PER_LEAF = 45  # with its split
@@ -21,13 +24,14 @@ _TENSORS = {"nodes_modes": np.uint8, "nodes_splits": np.float64, "membership_val
 _SPARE_LEAVES = 2
 
 
-def add_trees(graph: Graph, X: str, trees: Sequence[Tree], column_of: NDArray[np.intp], hard_voting: bool) -> str:
+def add_trees(graph: Graph, X: str, fitted: Fitted, column_of: NDArray[np.intp]) -> str:
     """Return the mean of the trees, with the outputs' classes side by side. `column_of` locates each feature in X."""
-    n_bytes = sum(_BYTES_PER_LEAF * tree.n_leaves + 8 * len(tree.arrays.routing.levels) for tree in trees)
-    votes, vote_of_leaf = _distinct_votes(trees, hard_voting, MAX_BYTES - n_bytes)
+    trees = fitted.trees
+    n_bytes = sum(_BYTES_PER_LEAF * tree.n_leaves + 8 * len(tree.routing.levels) for tree in trees)
+    votes, vote_of_leaf = _distinct_votes(trees, fitted.task, MAX_BYTES - n_bytes)
     # A leaf of TreeEnsemble has a single weight, so it gives its own number, in a target for each tree. That of its
-    # vote would not do: onnxruntime merges branches with equal weights even if their gaps go different ways.
-    leaves = graph.cast(graph.add("TreeEnsemble", X, **_describe_trees(trees, column_of)), np.int32)
+    # vote would not do: onnxruntime merges branches with equal weights even if their missing values go different ways.
+    leaves = graph.cast(graph.add("TreeEnsemble", X, **_describe_trees(fitted, column_of)), np.int32)
     scale = 0.5 ** (len(trees) - 1).bit_length()  # costs no digit, and no sum overflows
     chosen = graph.add("Gather", votes * scale, graph.add("Gather", vote_of_leaf, leaves))
     # Unlike ReduceSum, CumSum adds in the trees' order, so that close races between classes end as in treeforge.
@@ -35,27 +39,24 @@ def add_trees(graph: Graph, X: str, trees: Sequence[Tree], column_of: NDArray[np
     return graph.add("Div", totals, len(trees) * scale)
 
 
-def _distinct_votes(
-    trees: Sequence[Tree], hard_voting: bool, room: int
-) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
+def _distinct_votes(trees: Sequence[Tree], task: Task, room: int) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
     """The distinct predictions of the leaves, and the number of each leaf's among them."""
-    is_class = np.arange(trees[0].max_n_classes) < trees[0].n_classes[:, None]
-    width = 8 * int(is_class.sum())
+    width = 8 * task.n_slots
     number_of: dict[bytes, int] = {}
     numbers = [0] * _SPARE_LEAVES
     for tree in trees:
-        votes = np.ascontiguousarray(leaf_votes(tree._blank(), hard_voting)[:, is_class])
+        votes = task.tabulate_votes(tree)
         numbers += [number_of.setdefault(vote, len(number_of)) for vote in votes.view(f"V{width}")[:, 0].tolist()]
         if width * len(number_of) > room:
             raise ValueError("to_onnx cannot convert this model: ONNX holds 2 GB. Grow fewer or smaller trees.")
     return np.frombuffer(b"".join(number_of)).reshape(len(number_of), -1), np.array(numbers, np.int32)
 
 
-def _describe_trees(trees: Sequence[Tree], column_of: NDArray[np.intp]) -> dict[str, Any]:
+def _describe_trees(fitted: Fitted, column_of: NDArray[np.intp]) -> dict[str, Any]:
     parts: dict[str, list[Any]] = defaultdict(list, leaf_targetids=[[0] * _SPARE_LEAVES])
-    n_splits, n_leaves = 0, _SPARE_LEAVES
+    trees, n_splits, n_leaves = fitted.trees, 0, _SPARE_LEAVES
     for index, tree in enumerate(trees):
-        of_tree = _describe_splits(tree._blank(), column_of, n_splits, n_leaves)
+        of_tree = _describe_splits(tree.routing, fitted.view(index), column_of, n_splits, n_leaves)
         for name, values in (of_tree | {"tree_roots": [n_splits], "leaf_targetids": [index] * tree.n_leaves}).items():
             parts[name].append(values)
         n_splits, n_leaves = n_splits + len(of_tree["nodes_modes"]), n_leaves + tree.n_leaves
@@ -67,25 +68,27 @@ def _describe_trees(trees: Sequence[Tree], column_of: NDArray[np.intp]) -> dict[
     }
 
 
-def _describe_splits(tree: Tree, column_of: NDArray[np.intp], first_split: int, first_leaf: int) -> dict[str, Any]:
-    routing, is_leaf = tree.arrays.routing, tree.children_right < 0
-    splits = tree._splits if tree.node_count > 1 else np.zeros(1, np.intp)  # a lone leaf is both sides of a split
+def _describe_splits(
+    routing: Routing, tree: TreeView, column_of: NDArray[np.intp], first_split: int, first_leaf: int
+) -> dict[str, Any]:
+    is_leaf = tree.children_right < 0
+    splits = np.flatnonzero(~is_leaf) if tree.node_count > 1 else np.zeros(1, np.intp)  # a lone leaf is on both sides
     left, right = tree.children_left[splits].clip(0), tree.children_right[splits].clip(0)
-    thresholds, gaps_left = tree.threshold[splits], tree.missing_go_to_left[splits] > 0
+    thresholds, missing_left = tree.threshold[splits], tree.missing_go_to_left[splits] > 0
 
-    # The members of a set are the listed levels, so the gaps take its false branch. An empty set is `x < -inf`.
-    is_set = np.isnan(thresholds)
+    # The members of a set are the listed levels, so missing values take its false branch. An empty set is `x < -inf`.
+    is_set = routing.is_categorical if tree.node_count > 1 else np.zeros(1, bool)
     modes = np.full(len(splits), _AT_MOST)
     modes[is_set] = np.where(routing.n_levels > 0, _MEMBER, _LESS)
     set_ends = np.cumsum(routing.n_levels[routing.n_levels > 0])
-    true, false = np.where(is_set & gaps_left, [right, left], [left, right])
+    true, false = np.where(is_set & missing_left, [right, left], [left, right])
 
     number = np.where(is_leaf, first_leaf + np.cumsum(is_leaf), first_split + np.cumsum(~is_leaf)) - 1
     return {
         "nodes_featureids": column_of[tree.feature[splits].clip(0)],
         "nodes_modes": modes,
         "nodes_splits": np.where(is_set, -np.inf, thresholds),
-        "nodes_missing_value_tracks_true": gaps_left & ~is_set,
+        "nodes_missing_value_tracks_true": missing_left & ~is_set,
         "nodes_truenodeids": number[true],
         "nodes_trueleafs": is_leaf[true],
         "nodes_falsenodeids": number[false],

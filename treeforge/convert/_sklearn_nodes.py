@@ -6,17 +6,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treeforge._kernels.tree.arrays import ClassLeaves, Routing, TreeArrays, ValueLeaves
+from treeforge._kernels.tree.arrays import ClassLeaves, Routing, ValueLeaves
+from treeforge._model.task import Task
+from treeforge._model.tree import Tree
 from treeforge.convert._float32 import absorb_rounding
 
 BITSET_SPLIT, _HASH_SPLIT = 1, 2  # values of a node's `split_kind`, from scikit-learn 1.10 on
 
 
-def read_nodes(member: Any, level_numbers: Mapping[int, NDArray[np.int32]]) -> TreeArrays:
+def read_nodes(member: Any, task: Task, level_numbers: Mapping[int, NDArray[np.int32]]) -> Tree:
     state = member.tree_.__getstate__()
     order = _preorder(state["nodes"])
     nodes, values = state["nodes"][order], state["values"][order]
-    is_leaf, classifies = nodes["left_child"] < 0, hasattr(member, "classes_")
+    is_leaf, classifies = nodes["left_child"] < 0, task.leaf_type is ClassLeaves
     n_rows, weight = nodes["n_node_samples"][is_leaf].astype(np.int32), nodes["weighted_n_node_samples"][is_leaf]
     if not (weight > 0).all() or (
         classifies and not (values.min() >= 0 and np.allclose(values.sum(axis=2), 1, 1e-9, 0))
@@ -31,14 +33,14 @@ def read_nodes(member: Any, level_numbers: Mapping[int, NDArray[np.int32]]) -> T
         leaves = _class_leaves(n_rows, weight, values[is_leaf], member.tree_.n_classes)
     else:
         leaves = ValueLeaves(n_rows, weight, values[is_leaf, :, 0], impurity[is_leaf])
-    routing = _read_routing(nodes, level_numbers)
+    criterion, routing = task.find_criterion(member.criterion), _read_routing(nodes, level_numbers)
     is_clipped = np.any(member.monotonic_cst) and (not classifies or values.shape[2] == 2)
-    if member.criterion != "absolute_error" and not is_clipped:
-        return TreeArrays(routing, leaves)
+    if not criterion.keeps_nodes and not is_clipped:
+        return Tree(criterion.name, routing, leaves)
     given = values[:, :, -1]
     if classifies:  # only the second share is kept, which must not lose the narrowest of leads
         given = np.where(values.argmax(axis=2) == 1, np.maximum(given, np.nextafter(0.5, 1)), given)
-    return TreeArrays(routing, leaves, np.ascontiguousarray(given), impurity)
+    return Tree(criterion.name, routing, leaves, np.ascontiguousarray(given), impurity)
 
 
 def _preorder(nodes: NDArray[Any]) -> Any:
@@ -68,7 +70,7 @@ def _read_routing(nodes: NDArray[Any], level_numbers: Mapping[int, NDArray[np.in
 def _list_levels(
     splits: NDArray[Any], level_numbers: Mapping[int, NDArray[np.int32]]
 ) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-    """How many levels each categorical split sends the other way than the gaps, and those levels, run after run."""
+    """How many levels each categorical split sends away from the missing values, and those levels, run after run."""
     found = [np.empty(0, np.int64)]  # a split's number in the upper half, and a level's in the lower
     for position, numbers in level_numbers.items():
         (own,) = np.nonzero(splits["feature"] == position)

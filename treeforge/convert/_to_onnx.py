@@ -7,35 +7,34 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from treeforge._data.schema import NUMBER, Feature, Schema
-from treeforge._estimator.model import Model
+from treeforge._estimators.base import Model, fitted_of
 from treeforge.convert._onnx_graph import Graph
 from treeforge.convert._onnx_trees import add_trees
-from treeforge.convert._source import name_feature, read_fitted
 
 
 def to_onnx(model: Model, *, dtype: DTypeLike = np.float64) -> Any:
     """Return a fitted tree or forest as an `onnx.ModelProto` that predicts the same.
 
-    Its input "X" is a matrix of `dtype`, float64 or float32, with NaN for gaps. Numbers are passed as they are, also
-    where they are categories; other categories as their positions among the levels; dates and times as seconds. The
-    metadata entry "features" lists the columns and their levels in JSON.
+    Its input "X" is a matrix of `dtype`, float64 or float32, with NaN for missing values. Numbers are passed as they
+    are, also where they are categories; other categories as their positions among the levels; dates and times as
+    seconds. The metadata entry "features" lists the columns and their levels in JSON.
 
     A regressor's output is "prediction". A classifier has "label" and "probabilities", or with several outputs
     "label_0", "probabilities_0", "label_1" and so on.
     """
-    fitted, dtype = read_fitted(model, "to_onnx"), np.dtype(dtype)
+    fitted, dtype = fitted_of(model, "to_onnx"), np.dtype(dtype)
     if dtype not in (np.float32, np.float64):
         raise ValueError(f"dtype must be float64 or float32, not {dtype}.")
-    graph, n_outputs = Graph(), fitted.trees[0].n_outputs
+    graph, n_outputs = Graph(), fitted.task.n_outputs
     X, column_of = _add_input(graph, fitted.schema, dtype)
-    means = add_trees(graph, X, fitted.trees, column_of, model._hard_voting)
+    means = add_trees(graph, X, fitted, column_of)
 
-    if fitted.classes is None:
+    if not fitted.task.classes:
         if n_outputs == 1:
             means = graph.add("Squeeze", means, [1])
         graph.output("prediction", means, np.float64, [] if n_outputs == 1 else [n_outputs])
     start = 0
-    for output, labels in enumerate(map(_plain_labels, fitted.classes or ())):
+    for output, labels in enumerate(map(_plain_labels, fitted.task.classes)):
         suffix = "" if n_outputs == 1 else f"_{output}"
         shares = graph.add("Slice", means, [start], [start + len(labels)], [1])
         winners = graph.add("ArgMax", shares, axis=1, keepdims=0)
@@ -57,7 +56,7 @@ def _add_input(graph: Graph, schema: Schema, dtype: np.dtype[Any]) -> tuple[str,
         if feature.kind == "number" and feature.levels is not None:
             column_of[position] = schema.n_features + len(columns) - 1
             column = graph.add("Gather", columns[0], [position], axis=1)
-            columns.append(_add_levels(graph, column, feature, dtype, name_feature(schema, position)))
+            columns.append(_add_levels(graph, column, feature, dtype, schema.describe(position)))
     return graph.add("Concat", *columns, axis=1) if len(columns) > 1 else columns[0], column_of
 
 

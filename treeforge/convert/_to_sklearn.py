@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 
 from treeforge._data.kinds import IN_WORDS
 from treeforge._data.schema import Schema
-from treeforge._estimator.ensemble import Forest
-from treeforge._estimator.model import Model
+from treeforge._estimators.base import Model, fitted_of
+from treeforge._estimators.base_forest import Forest
+from treeforge._model.fitted import Fitted
+from treeforge._model.task import Task
 from treeforge._model.tree import Tree
-from treeforge._training.plan import count_features
 from treeforge.convert._counterparts import pair_classes, shared_arguments
 from treeforge.convert._float32 import find_impossible_split
 from treeforge.convert._sklearn_nodes import BITSET_SPLIT
-from treeforge.convert._source import leaf_votes, name_feature, read_fitted
 
 Levels: TypeAlias = Mapping[int, NDArray[Any]]  # of each categorical feature, by its position
 
@@ -30,15 +30,17 @@ def to_sklearn(model: Model) -> Any:
     ValueError are a split that float32 cannot make, a column of dates or times, and categories with more than 256
     levels or before scikit-learn 1.10.
     """
-    fitted, theirs_of = read_fitted(model, "to_sklearn"), pair_classes("to_sklearn")
-    kind = next(theirs_of[base] for base in type(model).__mro__ if base in theirs_of)
+    fitted, theirs_of = fitted_of(model, "to_sklearn"), pair_classes("to_sklearn")
+    kind = next((theirs_of[base] for base in type(model).__mro__ if base in theirs_of), None)
+    if kind is None:
+        raise TypeError(f"to_sklearn cannot convert a {type(model).__name__}: only classifiers and regressors.")
     levels = _categorical_levels(fitted.schema, "categorical_features" in kind().get_params())
     if isinstance(model, Forest):
-        converted = _make_estimator(model, kind, levels).set_params(n_estimators=len(fitted.trees))
+        converted = _make_estimator(model, fitted, kind, levels).set_params(n_estimators=len(fitted.trees))
         converted.estimator_, member_kind = converted.estimator, type(converted.estimator)
-        converted.estimators_ = [_make_tree(member, member_kind, levels, model._hard_voting) for member in model]
+        converted.estimators_ = [_make_tree(member, member_kind, levels, fitted.task) for member in model]
     else:
-        converted = _make_tree(model, kind, levels, hard_voting=False)
+        converted = _make_tree(model, kind, levels, fitted.task)
     if fitted.schema.names is not None:
         converted.feature_names_in_ = fitted.schema.names.copy()
     if levels:
@@ -46,14 +48,14 @@ def to_sklearn(model: Model) -> Any:
     return converted
 
 
-def _make_estimator(source: Model, kind: Any, levels: Levels) -> Any:
+def _make_estimator(source: Model, fitted: Fitted, kind: Any, levels: Levels) -> Any:
     """An estimator with all that fitted trees and forests have in common."""
-    counts, classes = _count_levels(levels, source.n_features_in_), source._fitted.classes
+    counts, classes = _count_levels(levels, fitted.schema.n_features), fitted.task.classes
     target = kind(**_translate_arguments(source, kind))
-    target.n_features_in_, target.n_outputs_ = source.n_features_in_, source.n_outputs_
-    if classes is not None and len(classes) == 1:
+    target.n_features_in_, target.n_outputs_ = fitted.schema.n_features, fitted.task.n_outputs
+    if len(classes) == 1:
         target.classes_, target.n_classes_ = classes[0].copy(), len(classes[0])
-    elif classes is not None:
+    elif classes:
         # scikit-learn would cast the predictions of all outputs to the type of the first one's labels.
         dtype = np.result_type(*classes) if len({labels.dtype.kind for labels in classes}) == 1 else object
         target.classes_, target.n_classes_ = [labels.astype(dtype) for labels in classes], list(map(len, classes))
@@ -64,10 +66,12 @@ def _make_estimator(source: Model, kind: Any, levels: Levels) -> Any:
     return target
 
 
-def _make_tree(source: Model, kind: Any, levels: Levels, hard_voting: bool) -> Any:
-    fitted, target = source._fitted, _make_estimator(source, kind, levels)
-    target.max_features_ = count_features(fitted.tree_arguments["max_features"], source.n_features_in_)
-    target.tree_ = _write_nodes(fitted.trees[0]._blank(), fitted.schema, levels, hard_voting)
+def _make_tree(source: Model, kind: Any, levels: Levels, task: Task) -> Any:
+    """`task` says how the leaves vote, which for a member is the forest's matter."""
+    fitted = fitted_of(source, "to_sklearn")
+    target = _make_estimator(source, fitted, kind, levels)
+    target.max_features_ = fitted.tree_arguments.count_features(fitted.schema.n_features)
+    target.tree_ = _write_nodes(fitted, task, levels)
     return target
 
 
@@ -82,7 +86,7 @@ def _categorical_levels(schema: Schema, supported: bool) -> Levels:
     """Ordered levels too become categories, so that scikit-learn takes the table as treeforge does."""
     levels = {}
     for position, feature in sorted(schema.encoded.items()):
-        refusal = f"to_sklearn cannot convert {name_feature(schema, position)}"
+        refusal = f"to_sklearn cannot convert {schema.describe(position)}"
         if feature.kind not in ("number", "text", "bytes", "empty"):
             raise ValueError(f"{refusal}: it holds {IN_WORDS[feature.kind]}. Turn them into numbers, and fit again.")
         if feature.levels is None:
@@ -106,12 +110,13 @@ def _translate_arguments(source: Model, kind: Any) -> dict[str, Any]:
     return arguments
 
 
-def _write_nodes(tree: Tree, schema: Schema, levels: Levels, hard_voting: bool) -> Any:
+def _write_nodes(fitted: Fitted, task: Task, levels: Levels) -> Any:
     from sklearn.tree import _tree
 
-    if (node := find_impossible_split(tree)) is not None:
+    record, tree, schema = fitted.trees[0], fitted.view(), fitted.schema
+    if (node := find_impossible_split(record)) is not None:
         raise ValueError(
-            f"to_sklearn cannot convert the split of {name_feature(schema, tree.feature[node])} at "
+            f"to_sklearn cannot convert the split of {schema.describe(tree.feature[node])} at "
             f"{tree.threshold[node]}: scikit-learn rounds X to float32, which has no value on one side of it. Shift "
             "or scale that column, or fit on float32."
         )
@@ -119,26 +124,28 @@ def _write_nodes(tree: Tree, schema: Schema, levels: Levels, hard_voting: bool) 
     nodes["left_child"], nodes["right_child"] = tree.children_left, tree.children_right
     for name in ("feature", "threshold", "impurity", "n_node_samples", "weighted_n_node_samples", "missing_go_to_left"):
         nodes[name] = getattr(tree, name)
-    values = tree.value.copy()
-    values[tree._leaves] = leaf_votes(tree, hard_voting)
+    values, leaves = tree.value.copy(), record.leaf_nodes()
+    outputs, slots = np.nonzero(np.arange(tree.max_n_classes) < tree.n_classes[:, None])
+    values[leaves[:, None], outputs, slots] = task.tabulate_votes(record)
 
     shape: list[Any] = [tree.n_features, tree.n_classes.copy(), tree.n_outputs]
     if "split_kind" in _tree.NODE_DTYPE.names:
         shape.append(_count_levels(levels, tree.n_features))
-        nodes["split_kind"][tree._leaves] = -1
-        _write_sets(nodes, tree, levels)
+        nodes["split_kind"][leaves] = -1
+        _write_sets(nodes, record, levels)
     target = _tree.Tree(*shape)
     target.__setstate__({"max_depth": tree.max_depth, "node_count": len(nodes), "nodes": nodes, "values": values})
     return target
 
 
 def _write_sets(nodes: NDArray[Any], tree: Tree, levels: Levels) -> None:
-    routing = tree.arrays.routing
-    listed_at = np.repeat(np.flatnonzero(np.isnan(tree.threshold)), routing.n_levels)
+    routing = tree.routing
+    is_categorical = tree.spread(routing.is_categorical, tree.split_nodes())
+    listed_at = np.repeat(np.flatnonzero(is_categorical), routing.n_levels)
     for position, values in levels.items():
-        splits, own = np.flatnonzero(tree.feature == position), tree.feature[listed_at] == position
-        thresholds, gaps_left = tree.threshold[splits, None], tree.missing_go_to_left[splits, None] > 0
-        goes_left = np.where(np.isnan(thresholds), gaps_left, np.arange(len(values)) <= thresholds)
+        splits, own = np.flatnonzero(routing.feature == position), routing.feature[listed_at] == position
+        thresholds, missing_left = nodes["threshold"][splits, None], nodes["missing_go_to_left"][splits, None] > 0
+        goes_left = np.where(is_categorical[splits, None], missing_left, np.arange(len(values)) <= thresholds)
         goes_left[np.searchsorted(splits, listed_at[own]), routing.levels[own]] ^= True
         bits = np.zeros((len(splits), _MAX_CATEGORIES), bool)
         bits[:, : len(values)] = goes_left[:, np.argsort(values)]  # scikit-learn numbers them in sorted order

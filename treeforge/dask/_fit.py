@@ -1,21 +1,19 @@
 """A forest from partitions that no one machine holds together."""
 
-import copy
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, TypeVar
 
-from treeforge._estimator.ensemble import Forest
+from treeforge._estimators.base import plan_fit, with_fit
+from treeforge._estimators.base_forest import Forest
 from treeforge._kernels.table.layout import MAX_ROWS
-from treeforge._model.tree import Tree
-from treeforge._training.fitted import Fitted
-from treeforge._training.fitting import show_progress
-from treeforge._training.growing import do_nothing
-from treeforge._training.plan import CLASSIFICATION_CRITERIA, REGRESSION_CRITERIA, TREE_ARGUMENTS, draw_seeds
+from treeforge._model.fitted import Fitted
+from treeforge._training.backends import show_progress
 from treeforge.dask._memory import find_capacity
 from treeforge.dask._partitions import Partitions, require_dask
 from treeforge.dask._samples import count_draws, plan_groups
+from treeforge.dask._scheduling import Job, grow_groups
 from treeforge.dask._survey import survey
-from treeforge.dask._waves import Job, grow_groups
 
 AnyForest = TypeVar("AnyForest", bound=Forest)
 
@@ -39,26 +37,23 @@ def fit(forest: AnyForest, X: Any, y: Any, *, sample_rows: int | None = None) ->
     distributed = require_dask("distributed")
     _check(forest, sample_rows)
     clone = forest.__sklearn_clone__()
-    arguments: dict[str, Any] = clone._checked_arguments() | {"n_jobs": 1}
+    arguments = plan_fit(forest)
+    arguments.task.require("treeforge.dask.fit")
     partitions, client = Partitions(X, y), distributed.default_client()
 
     layout, lengths = survey(client, partitions, arguments)
     n_rows, capacity = sum(lengths), find_capacity(client, layout)
     sample_rows = min(int(sample_rows or capacity.working), n_rows)
-    arguments["max_samples"] = count_draws(arguments, n_rows, sample_rows)
-    seeds = draw_seeds(forest.get_params()["random_state"], 0, arguments["n_estimators"])
+    arguments, seeds = (
+        replace(arguments, max_samples=count_draws(arguments, n_rows, sample_rows)),
+        arguments.draw_seeds(),
+    )
     job = Job(client, partitions, lengths, layout, arguments, seeds)
-    groups = plan_groups(lengths, sample_rows, len(seeds))
-    with show_progress(len(seeds), arguments["verbose"]) as on_tree:
-        grown = grow_groups(job, groups, capacity, on_tree or do_nothing)
-
-    schema, classes = layout.schema, layout.classes
-    criterion = (CLASSIFICATION_CRITERIA | REGRESSION_CRITERIA)[arguments["criterion"]]
-    n_classes = tuple(map(len, classes)) if classes else None
-    trees = tuple(Tree(arrays, schema.n_features, n_classes, criterion, schema.levels) for arrays in grown)
-    tree_arguments = {name: copy.copy(arguments[name]) for name in TREE_ARGUMENTS}
-    clone._adopt(Fitted(schema, classes, trees, seeds, tree_arguments, sample_rows=sample_rows))
-    return clone
+    with show_progress(len(seeds), arguments.verbose) as on_tree:
+        trees = grow_groups(job, plan_groups(lengths, sample_rows, len(seeds)), capacity, on_tree)
+    return with_fit(
+        clone, Fitted(layout.task, layout.schema, tuple(trees), seeds, arguments.tree, sample_rows=sample_rows)
+    )
 
 
 def _check(forest: Any, sample_rows: Any) -> None:

@@ -23,7 +23,7 @@ class Capacity:
 
 def count_capacity(layout: Layout, memory: float, n_threads: int) -> Capacity:
     n_features, size = layout.schema.n_features, layout.dtype.itemsize
-    plain = n_features * size + 8 * layout.n_outputs
+    plain = n_features * size + 8 * layout.task.n_outputs
     working = 2 * plain + 2 * n_features * min(size, 4) + n_threads * THREAD_BYTES_PER_ROW
     return Capacity(min(max(1, int(memory * WORKING_SHARE / working)), MAX_ROWS), int(memory * WAITING_SHARE / plain))
 

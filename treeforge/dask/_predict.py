@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 
 from treeforge._data.frames import as_frame
 from treeforge._data.tables import check_width, locate_features
-from treeforge._estimator.model import Classifier, Model
+from treeforge._estimators.base import Model, fitted_of, with_fit
+from treeforge._estimators.supervised import Classifier
+from treeforge._model.fitted import Fitted
 from treeforge.dask._partitions import in_whole_rows, is_frame, require_dask
 
 
@@ -21,8 +23,9 @@ def predict(forest: Model, X: Any) -> Any:
 
     An array gives an array. A data frame gives a series with its index, or for several outputs a data frame.
     """
-    X, model = _prepare(forest, X)
-    example = _lean_copy(forest, n_trees=1).predict(np.full((1, forest.n_features_in_), np.nan))
+    fitted = fitted_of(forest, "treeforge.dask.predict")
+    X, model = _prepare(forest, fitted, X)
+    example = _lean_copy(forest, fitted, n_trees=1).predict(np.full((1, fitted.schema.n_features), np.nan))
     return _map(_predict, model, X, example[:0])
 
 
@@ -33,31 +36,30 @@ def predict_proba(forest: Classifier, X: Any) -> Any:
     """
     if not isinstance(forest, Classifier):
         raise TypeError(f"treeforge.dask.predict_proba takes a treeforge classifier, not a {type(forest).__name__}.")
-    X, model = _prepare(forest, X)
+    fitted = fitted_of(forest, "treeforge.dask.predict_proba")
+    X, model = _prepare(forest, fitted, X)
     shares = [
         _map(partial(_predict_proba, output=output), model, X, np.empty((0, len(labels))), labels)
-        for output, labels in enumerate(forest._fitted.classes or ())
+        for output, labels in enumerate(fitted.task.classes)
     ]
     return shares[0] if len(shares) == 1 else shares
 
 
-def _prepare(forest: Model, X: Any) -> tuple[Any, Any]:
+def _prepare(forest: Model, fitted: Fitted, X: Any) -> tuple[Any, Any]:
     """X, with its columns checked, and the model as it is now, in one task that all the partitions' tasks share."""
-    if not isinstance(forest, Model):
-        raise TypeError(f"treeforge.dask predicts with a treeforge estimator, not a {type(forest).__name__}.")
-    fitted, X = forest._fitted, in_whole_rows(X, "X")
+    X = in_whole_rows(X, "X")
     if is_frame(X):
         locate_features(as_frame(require_dask("pandas").DataFrame(columns=X.columns), "X"), fitted.schema)
     else:
         check_width(X.shape[1], fitted.schema)
     load = require_dask("dask").delayed(pickle.loads)
-    return X, load(pickle.dumps(_lean_copy(forest)), dask_key_name=f"treeforge-model-{uuid.uuid4().hex}")
+    return X, load(pickle.dumps(_lean_copy(forest, fitted)), dask_key_name=f"treeforge-model-{uuid.uuid4().hex}")
 
 
-def _lean_copy(forest: Model, n_trees: int | None = None) -> Any:
+def _lean_copy(forest: Model, fitted: Fitted, n_trees: int | None = None) -> Any:
     """Without what only the training rows need."""
-    lean, fitted = forest.__sklearn_clone__(), forest._fitted
-    lean._adopt(replace(fitted, trees=fitted.trees[:n_trees], seeds=fitted.seeds[:n_trees], bags=None, out_of_bag=None))
+    fitted = replace(fitted, trees=fitted.trees[:n_trees], seeds=fitted.seeds[:n_trees], bags=None, out_of_bag=None)
+    lean = with_fit(forest.__sklearn_clone__(), fitted)
     if "n_jobs" in lean.get_params():
         lean.set_params(n_jobs=1, oob_score=False)  # Dask has the threads, and a metric need not be picklable
     return lean
@@ -68,7 +70,7 @@ def _map(method: Callable[..., Any], model: Any, X: Any, nothing: NDArray[Any], 
     task = partial(_run, method=method, nothing=nothing)
     if is_frame(X):
         task = partial(_with_index, task=task, columns=columns)
-        return X.map_partitions(task, model, meta=task(X._meta, None), enforce_metadata=False)
+        return X.map_partitions(task, model, meta=task(X._meta, None), enforce_metadata=False)  # noqa: SLF001
     chunks = (X.chunks[0], *((width,) for width in nothing.shape[1:]))
     return X.map_blocks(task, model, chunks=chunks, drop_axis=[1] if nothing.ndim == 1 else [], meta=nothing)
 

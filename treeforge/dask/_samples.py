@@ -8,7 +8,8 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import NDArray
 
-from treeforge._training.plan import MAX_DRAWS, Arguments
+from treeforge._sampling.bootstrap import MAX_DRAWS
+from treeforge._training.settings import Arguments
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,8 +44,8 @@ def count_draws(arguments: Arguments, n_rows: int, sample_rows: int) -> float | 
 
     There it would draw at most `sample_rows` times. As many draws from the sample would miss over a third of it.
     """
-    asked: float | None = arguments["max_samples"]
-    if sample_rows == n_rows or not arguments["bootstrap"]:
+    asked = arguments.max_samples
+    if sample_rows == n_rows or not arguments.bootstrap:
         return asked
     n_draws = min(sample_rows, asked if isinstance(asked, Integral) else (asked or 1) * n_rows)
     n_distinct = -n_rows * math.expm1(-n_draws / n_rows)

@@ -10,12 +10,11 @@ import numpy as np
 
 from treeforge._data.schema import Schema
 from treeforge._data.tables import read_training_table
-from treeforge._data.targets import read_labels, read_values
-from treeforge._data.union import unite_classes, unite_schemas
+from treeforge._data.union import unite_schemas
 from treeforge._kernels.table.layout import Dense
+from treeforge._model.task import MismatchError, Task
 from treeforge._training.cluster import cancelled_on_exit
-from treeforge._training.fitted import Classes
-from treeforge._training.plan import CLASSIFICATION_CRITERIA, Arguments
+from treeforge._training.settings import Arguments
 from treeforge.dask._partitions import Partitions
 
 SUBJECT = "The partitions"
@@ -26,8 +25,7 @@ class Layout:
     """What it takes to read any partition as the whole table would be read."""
 
     schema: Schema
-    classes: Classes | None
-    n_outputs: int
+    task: Task
     dtype: np.dtype[Any]  # holds every feature's numbers
 
 
@@ -37,7 +35,7 @@ class Findings:
 
     n_rows: int
     layout: Layout
-    blanks: set[int]  # the features that pass for numbers, but hold only gaps
+    blanks: set[int]  # the features that pass for numbers, but hold only missing values
 
 
 def survey(client: Any, partitions: Partitions, arguments: Arguments) -> tuple[Layout, list[int]]:
@@ -51,10 +49,12 @@ def survey(client: Any, partitions: Partitions, arguments: Arguments) -> tuple[L
         raise ValueError("X has no rows.")
     layouts = [each.layout for each in found]
     schema, _ = unite_schemas([each.schema for each in layouts], [each.blanks for each in found], SUBJECT)
-    outputs = zip(*(each.classes or () for each in layouts), strict=True)
-    classes = tuple(unite_classes(lists, SUBJECT)[0] for lists in outputs) or None
+    try:
+        task = layouts[0].task.unite([each.task for each in layouts])
+    except MismatchError as error:
+        raise ValueError(f"{SUBJECT} differ in the {error}.") from None
     dtype = np.result_type(*{each.dtype for each in layouts})
-    return Layout(schema, classes, layouts[0].n_outputs, dtype), [each.n_rows if each else 0 for each in findings]
+    return Layout(schema, task, dtype), [each.n_rows if each else 0 for each in findings]
 
 
 @contextmanager
@@ -67,15 +67,14 @@ def errors_in(place: str) -> Iterator[None]:
 
 
 def _inspect(X: Any, y: Any, arguments: Arguments, *, index: int) -> Findings | None:
-    n_rows, classifies = X.shape[0], arguments["criterion"] in CLASSIFICATION_CRITERIA
+    n_rows = X.shape[0]
     if not n_rows and not len(y):
         return None
     with errors_in(f"partition {index}, where the rows count from 0"):
-        classes = tuple(read_labels(y, n_rows)[1]) if classifies else None
-        n_outputs = len(classes) if classes else read_values(y, n_rows).shape[1]
-        table, schema = read_training_table(X, arguments["categorical_features"])
+        task, _ = arguments.task.read_targets(y, n_rows)
+        table, schema = read_training_table(X, arguments.tree.categorical_features)
     if not isinstance(table, Dense):
         raise TypeError("treeforge.dask.fit takes no sparse partitions. Make them dense with X.map_blocks.")
     is_blank = np.concatenate([np.isnan(np.fmax.reduce(block)) for block in table.blocks])
-    layout = Layout(schema, classes, n_outputs, np.result_type(*{block.dtype for block in table.blocks}))
+    layout = Layout(schema, task, np.result_type(*{block.dtype for block in table.blocks}))
     return Findings(n_rows, layout, set(np.flatnonzero(is_blank).tolist()).difference(schema.encoded))

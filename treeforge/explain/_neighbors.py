@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from treeforge._data.schema import Schema
 from treeforge._data.tables import read_table
+from treeforge._estimators.base import fitted_of, n_jobs_of
 from treeforge._kernels.explain.neighbors import LeafIndex
 from treeforge._kernels.table.layout import Table, take_rows
 from treeforge._kernels.tree.preorder import group_by_leaf
 from treeforge._model.predictor import Predictor
 from treeforge._model.tree import Tree
 from treeforge._parallel import count_threads, cut_rows, run_tasks
-from treeforge.explain._models import fitted_state
 
 CELLS_PER_TASK = 500_000
 
@@ -34,11 +34,11 @@ def neighbors(forest: Any, X: Any, reference: Any, k: int) -> tuple[NDArray[np.f
     >>> proximity.tolist(), index.tolist()
     ([[1.0, 1.0, 0.0]], [[2, 3, 0]])
     """
-    fitted = fitted_state(forest, "neighbors")
+    fitted = fitted_of(forest, "neighbors")
     table, known = read_table(X, fitted.schema), _read_reference(reference, fitted.schema)
     if isinstance(k, bool) or not isinstance(k, Integral) or not 1 <= k <= known.shape[0]:
         raise ValueError(f"k must be an int from 1 to {known.shape[0]}, the number of reference rows, not {k!r}.")
-    predictor, n_threads = fitted.predictor(forest._hard_voting, forest._n_jobs), count_threads(forest._n_jobs)
+    predictor, n_threads = fitted.predictor(n_jobs_of(forest)), count_threads(n_jobs_of(forest))
     by_leaf, n_trees = _index_leaves(fitted.trees, predictor, known, n_threads), len(fitted.trees)
     proximity, index = np.empty((table.shape[0], k)), np.empty((table.shape[0], k), np.intp)
 
@@ -68,7 +68,7 @@ def _index_leaves(trees: tuple[Tree, ...], predictor: Predictor, table: Table, n
         leaves[:, rows] = predictor.apply(take_rows(table, rows), 1).T
 
     def group_rows(tree: int) -> None:
-        leaves[tree], starts[tree] = group_by_leaf(leaves[tree], trees[tree].node_count)
+        leaves[tree], starts[tree] = group_by_leaf(leaves[tree], trees[tree].n_nodes)
 
     run_tasks(find_leaves, pieces, n_threads)
     run_tasks(group_rows, range(len(trees)), n_threads)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -10,12 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treeforge._data.tables import read_table
+from treeforge._estimators.base import fitted_of, n_jobs_of
 from treeforge._kernels.explain.shapley import Explainer
 from treeforge._kernels.table.layout import Dense, Table, take_rows
-from treeforge._kernels.tree.arrays import LEAF, ClassLeaves
+from treeforge._kernels.tree.arrays import LEAF
+from treeforge._model.task import Task
 from treeforge._model.tree import Tree
 from treeforge._parallel import count_threads, cut_rows, iterate_results
-from treeforge.explain._models import fitted_state, leaf_shares, leaf_values, leaf_winners, name_features
 from treeforge.explain._quadrature import gauss_legendre
 
 VALUES_AT_ONCE = 2**22
@@ -54,31 +54,27 @@ def shap_values(model: Any, X: Any) -> Any:
     >>> explained.values.round(9).tolist(), explained.base_values.tolist()
     ([[4.0, -1.0]], [5.0])
     """
-    fitted = fitted_state(model, "shap_values")
-    table, n_classes = read_table(X, fitted.schema), fitted.trees[0].n_classes
-    values, base = _explain_forest(fitted.trees, table, model._hard_voting, count_threads(model._n_jobs))
-    base, names = np.tile(base, (len(values), 1)), name_features(fitted.schema)
-    if fitted.classes is None:
-        return ShapValues(values[..., 0], base[:, 0], names) if len(n_classes) == 1 else ShapValues(values, base, names)
-    ends = np.cumsum(n_classes)
-    results = [ShapValues(values[..., a:b], base[:, a:b], names) for a, b in zip(ends - n_classes, ends, strict=True)]
-    return results[0] if len(results) == 1 else results
+    fitted = fitted_of(model, "shap_values")
+    task, names = fitted.task, fitted.schema.name_features()
+    values, base = _explain_forest(fitted.trees, task, read_table(X, fitted.schema), count_threads(n_jobs_of(model)))
+    values, bases = task.arrange(values), task.arrange(np.tile(base, (len(values), 1)))
+    if isinstance(values, list):
+        return [ShapValues(*output, names) for output in zip(values, bases, strict=True)]
+    return ShapValues(values, bases, names)
 
 
 def _explain_forest(
-    trees: tuple[Tree, ...], table: Table, hard_voting: bool, n_threads: int
+    trees: tuple[Tree, ...], task: Task, table: Table, n_threads: int
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """The values, of shape (rows, features, slots), and each slot's base."""
-    (n_rows, n_features), n_slots = table.shape, int(trees[0].n_classes.sum())
+    (n_rows, n_features), n_slots = table.shape, task.n_slots
     values = np.empty((n_rows, n_features, n_slots))
 
     def explain_rows(rows: slice) -> NDArray[np.float64]:
         columns = _read_columns(take_rows(table, rows))
         total, base = np.zeros((n_slots, *columns.shape)), np.zeros(n_slots)
 
-        for part in iterate_results(
-            lambda tree: _explain_tree(tree, columns, hard_voting, len(trees)), trees, n_threads
-        ):
+        for part in iterate_results(lambda tree: _explain_tree(tree, task, columns, len(trees)), trees, n_threads):
             total[:, part.features] += part.values
             base += part.base
         values[rows] = total.T
@@ -88,22 +84,22 @@ def _explain_forest(
     return values, bases[0]
 
 
-def _explain_tree(tree: Tree, columns: NDArray[np.float64], hard_voting: bool, n_trees: int) -> Part:
-    tree = copy(tree)  # the model should not keep the derived arrays
-    routing, leaves, weight = tree.arrays.routing, tree._leaves, tree.weighted_n_node_samples
-    is_used = np.bincount(routing.feature - LEAF, minlength=tree.n_features - LEAF)[-LEAF:] > 0
+def _explain_tree(tree: Tree, task: Task, columns: NDArray[np.float64], n_trees: int) -> Part:
+    routing, leaves, weight = tree.routing, tree.leaf_nodes(), task.weigh_nodes(tree)
+    depth, widths = int(tree.count_depths().max()), np.array(task.widths)
+    is_used = np.bincount(routing.feature - LEAF, minlength=len(columns) - LEAF)[-LEAF:] > 0
     features = np.flatnonzero(is_used)
     numbers = np.append(np.cumsum(is_used) - 1, [LEAF] * -LEAF).astype(np.int32)
     routing = replace(routing, feature=numbers[routing.feature])
-    explainer = Explainer(routing, weight, tree.max_depth, columns[features])
-    most_on_a_path = max(1, min(tree.max_depth, len(features)))
+    explainer = Explainer(routing, weight, depth, columns[features])
+    most_on_a_path = max(1, min(depth, len(features)))
     rule = gauss_legendre(2 * math.ceil(most_on_a_path / 4))  # half as many points, in pairs
 
-    n_slots, shares = int(tree.n_classes.sum()), weight[leaves] / weight[0]
+    n_slots, shares = task.n_slots, weight[leaves] / weight[0]
     values, base = np.zeros((n_slots, len(features), columns.shape[1])), np.zeros(n_slots)
     # The second of two classes gains what the first loses.
-    mirrored = np.cumsum(tree.n_classes)[tree.n_classes == 2] - 1
-    for slot, where, value in _predictions_by_slot(tree, hard_voting):
+    mirrored = np.cumsum(widths)[widths == 2] - 1
+    for slot, where, value in _votes_by_slot(tree, task):
         # The kernel gets values near 1 and, if they cover all leaves, without their mean, which changes no result.
         _, exponent = np.frexp(np.abs(value).max())
         value = np.ldexp(value, -exponent)
@@ -117,16 +113,9 @@ def _explain_tree(tree: Tree, columns: NDArray[np.float64], hard_voting: bool, n
     return Part(features, values, base)
 
 
-def _predictions_by_slot(tree: Tree, hard_voting: bool) -> Iterator[tuple[int, Any, NDArray[np.float64]]]:
-    """Each slot that some leaf predicts, with an index of those leaves and their predictions."""
-    if not isinstance(tree.arrays.leaves, ClassLeaves):
-        yield from ((output, slice(None), values) for output, values in enumerate(leaf_values(tree).T))
-        return
-    if hard_voting:
-        slot = leaf_winners(tree).ravel()
-        leaf, share = np.arange(len(slot)) // tree.n_outputs, np.ones(len(slot))
-    else:
-        leaf, slot, share = leaf_shares(tree)
+def _votes_by_slot(tree: Tree, task: Task) -> Iterator[tuple[int, NDArray[np.int32], NDArray[np.float64]]]:
+    """Each slot that some leaf votes for, with those leaves and their votes."""
+    leaf, slot, share = task.list_votes(tree)
     order = np.argsort(slot, kind="stable")
     for entries in np.split(order, np.flatnonzero(np.diff(slot[order])) + 1):
         yield int(slot[entries[0]]), leaf[entries], share[entries]

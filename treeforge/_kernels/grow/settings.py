@@ -1,14 +1,11 @@
 """What the kernels need to know to grow a tree: the estimator's arguments, checked and made absolute."""
 
 from dataclasses import dataclass, field
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from treeforge._kernels.common.aligned import StaysAligned
-
-Criterion = Literal["gini", "entropy", "squared_error", "poisson", "absolute_error"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +22,7 @@ class Strategy:
 class Settings(StaysAligned):
     """Counts of rows are of distinct rows. Whole numbers fit an int32."""
 
-    criterion: Criterion
+    criterion: str
     max_features: int
     max_features_per_tree: bool = False
     random_thresholds: bool = False

@@ -1,4 +1,4 @@
-"""Checked input, in the form that the kernels read."""
+"""Checked input and its rank codes, in the form that the kernels read."""
 
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -21,7 +21,7 @@ class Dense(StaysAligned):
     """Two-dimensional blocks side by side: one for an array, one a column for a data frame.
 
     A block has any strides. It is aligned and in native byte order, and holds booleans, integers, float32 or
-    float64. NaN is a gap. A categorical column holds the numbers of its levels, from zero.
+    float64. NaN is a missing value. A categorical column holds the numbers of its levels, from zero.
     """
 
     blocks: tuple[NDArray[Any], ...]
@@ -74,13 +74,5 @@ class Ranks:
         return float(n_tried * column_lines / min(n_tried, row_bytes / CACHE_LINE + 1))
 
 
-@dataclass(frozen=True, slots=True)
-class Labels(StaysAligned):
-    """A classifier's targets: C-ordered class numbers of shape (rows, outputs), each output's from zero."""
-
-    codes: NDArray[np.int32]
-    n_classes: tuple[int, ...]
-
-
-# A regressor's targets are finite and C-ordered, of shape (rows, outputs).
-Targets: TypeAlias = Labels | NDArray[np.float64]
+# Of shape (rows, columns), in C order: int32 class numbers, each output's from zero, or finite float64 values.
+Targets: TypeAlias = NDArray[Any]

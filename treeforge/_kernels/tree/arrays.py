@@ -14,8 +14,8 @@ LEAF = -2
 class Routing(StaysAligned):
     """The nodes in preorder, so a left child follows its parent and the shape needs no child indices.
 
-    A categorical split has a NaN threshold and lists, ascending, the levels that take the other side than the
-    gaps do. Any level it does not list goes with the gaps.
+    A categorical split has a NaN threshold and lists, ascending, the levels that do not go with the
+    missing values. All other levels do.
     """
 
     feature: NDArray[np.int32]  # for each node; LEAF at a leaf
@@ -23,6 +23,11 @@ class Routing(StaysAligned):
     missing_left: NDArray[np.uint8]  # for each split
     n_levels: NDArray[np.int32]  # for each categorical split: the length of its run in `levels`
     levels: NDArray[np.int32]
+
+    @property
+    def is_categorical(self) -> NDArray[np.bool_]:
+        """For each split."""
+        return np.isnan(self.threshold)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,32 +42,17 @@ class ClassLeaves(StaysAligned):
 
 @dataclass(frozen=True, slots=True)
 class ValueLeaves(StaysAligned):
-    """Each leaf of a regression tree."""
+    """The numbers that each leaf predicts."""
 
     n_rows: NDArray[np.int32]
     weight: NDArray[np.float64]
-    value: NDArray[np.float64]  # (leaves, outputs): the mean, or the median for absolute error
+    value: NDArray[np.float64]  # (leaves, slots): for a regressor, each output's mean or median
     impurity: NDArray[np.float64]  # averaged over the outputs
 
 
 @dataclass(frozen=True, slots=True)
 class LeafTargets(StaysAligned):
-    """The rows that a regression tree grew on, leaf after leaf: each leaf has a run of its `n_rows`."""
+    """The training rows in each leaf, leaf after leaf: each leaf has a run of its `n_rows`."""
 
     value: NDArray[np.float64]  # (rows, outputs)
     weight: NDArray[np.float64]  # positive: how often the row was drawn or, without a bootstrap, its weight
-
-
-@dataclass(frozen=True, slots=True)
-class TreeArrays(StaysAligned):
-    """One tree. `node_value` and `node_impurity` cover every node, and exist only where the leaves do not settle them.
-
-    Absolute error has both. Monotonic constraints have `node_value`, clipped, which then is what the tree predicts:
-    for a classifier, the probability of the second class.
-    """
-
-    routing: Routing
-    leaves: ClassLeaves | ValueLeaves
-    node_value: NDArray[np.float64] | None = None  # (nodes, outputs)
-    node_impurity: NDArray[np.float64] | None = None
-    targets: LeafTargets | None = None  # with keep_targets

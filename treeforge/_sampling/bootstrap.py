@@ -1,0 +1,58 @@
+"""Drawing rows with replacement, with chances in proportion to their weights."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treeforge._checks import whole_number
+from treeforge._kernels.sampling import bootstrap
+from treeforge._sampling.sampler import Bag, Sampler
+
+MAX_DRAWS = 2**30
+
+
+@dataclass(frozen=True, eq=False)
+class Bootstrap(Sampler):
+    """A row's weight in a tree is the number of times that it was drawn."""
+
+    name = "bootstrap"
+
+    n_draws: int = 1
+
+    @classmethod
+    def plan(cls, n_rows: int, weights: NDArray[np.float64] | None, max_samples: float | None) -> Self:
+        sampler = cls(n_rows, weights)
+        is_count = isinstance(max_samples, Integral)
+        n_draws = max(1, (max_samples or 1) if is_count else float(max_samples or 1) * sampler.n_weighted_rows)
+        if n_draws > MAX_DRAWS:
+            raise ValueError(f"max_samples={max_samples!r} asks for more than {MAX_DRAWS:,} draws a tree, the limit.")
+        return replace(sampler, n_draws=int(n_draws))
+
+    def draw(self, seed: int) -> Bag:
+        counts = bootstrap.draw(self._buckets, self.n_rows, self.n_draws, seed, counted=True)
+        return Bag(counts, counts)
+
+    def list_rows(self, seed: int) -> NDArray[np.int32]:
+        """With repeats, in the order drawn."""
+        return bootstrap.draw(self._buckets, self.n_rows, self.n_draws, seed, counted=False)
+
+    def describe(self) -> dict[str, Any]:
+        return super().describe() | {"n_draws": self.n_draws}
+
+    @classmethod
+    def restore(cls, stored: Any) -> Self:
+        n_draws = whole_number(stored["n_draws"], 1, MAX_DRAWS, "the number of draws")
+        return replace(super().restore(stored), n_draws=n_draws)
+
+    @cached_property
+    def _buckets(self) -> NDArray[np.uint32] | None:
+        """Rows of weight zero get no bucket, so they do not even shift the draws."""
+        if self.weights is None:
+            return None
+        rows = np.flatnonzero(self.weights).astype(np.int32)
+        shares = self.weights[rows] / self.weights.max()
+        return bootstrap.alias_table(shares / shares.mean(), rows)

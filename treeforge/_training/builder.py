@@ -1,0 +1,120 @@
+"""Growing one tree. Threads, processes and Dask all drive a `TreeBuilder`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treeforge._data.schema import Schema
+from treeforge._data.sparse import by_row
+from treeforge._kernels.common.aligned import StaysAligned
+from treeforge._kernels.common.sorting import Sorter
+from treeforge._kernels.grow import to_arrays
+from treeforge._kernels.grow.constant_features import ConstantFeatures
+from treeforge._kernels.grow.feature_codes import FeatureCodes
+from treeforge._kernels.grow.grower import Grower
+from treeforge._kernels.grow.settings import Settings
+from treeforge._kernels.grow.split_search import SplitSearch
+from treeforge._kernels.grow.splitter import Splitter
+from treeforge._kernels.table.columns import Columns
+from treeforge._kernels.table.layout import Ranks, Sparse, Table, Targets
+from treeforge._kernels.tree.arrays import Routing
+from treeforge._model.predictor import Predictor
+from treeforge._model.pruning import prune
+from treeforge._model.task import Task
+from treeforge._model.tree import Tree
+from treeforge._sampling.sampler import Sampler
+from treeforge._training.ranks import rank_columns
+from treeforge._training.settings import Arguments, plan_settings
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    """The user's data, checked."""
+
+    table: Table
+    schema: Schema
+    task: Task
+    targets: Targets
+    sampler: Sampler
+
+
+@dataclass(frozen=True, eq=False)
+class TreePlan(StaysAligned):
+    """All that a tree grows from, but for its seed. Threads share it, and a worker process is sent it once."""
+
+    table: Table
+    by_row: Sparse | None  # a sparse table once more
+    ranks: Ranks | None  # random thresholds need none, and a sparse column's few values are ranked in each node
+    task: Task
+    targets: Targets
+    sampler: Sampler
+    criterion: str
+    settings: Settings
+    ccp_alpha: float = 0.0
+
+    def __sizeof__(self) -> int:
+        """Dask goes by this to count a worker's memory, and the cost of moving a task."""
+        return count_bytes(self)
+
+
+def plan_trees(arguments: Arguments, data: TrainingSet, n_threads: int) -> TreePlan:
+    table, task, targets, sampler = data.table, data.task, data.targets, data.sampler
+    task.find_criterion(arguments.tree.criterion).check_targets(targets, sampler.weights)
+    settings = plan_settings(arguments, data.schema, task, sampler.n_weighted_rows)
+    rows, ranks = None, None
+    if isinstance(table, Sparse):
+        rows = by_row(table)
+    elif not settings.random_thresholds:
+        ranks = rank_columns(table, np.arange(table.shape[1]), n_threads)
+    tree = arguments.tree
+    return TreePlan(table, rows, ranks, task, targets, sampler, tree.criterion, settings, float(tree.ccp_alpha))
+
+
+class TreeBuilder:
+    """One thread's kernels and buffers, reused from tree to tree."""
+
+    def __init__(self, plan: TreePlan) -> None:
+        self.plan, self.criterion = plan, plan.task.find_criterion(plan.criterion)
+        (n_rows, n_features), settings = plan.table.shape, plan.settings
+        criterion = plan.task.start_criterion(self.criterion, plan.targets, settings.strategy)
+        search = SplitSearch(criterion, Sorter(n_rows, settings.strategy.counting_rows))
+        codes = FeatureCodes(Columns(plan.table), plan.ranks, search, settings)
+        by_row = None if plan.by_row is None else (plan.by_row.indices, plan.by_row.indptr)
+        constants = ConstantFeatures(n_features, settings.max_features, by_row)
+        self.grower = Grower(Splitter(codes, constants, settings), settings)
+
+    def build(self, seed: int) -> Tree:
+        plan, task = self.plan, self.plan.task
+        bag = task.weigh_bag(plan.sampler.draw(seed), plan.targets)
+        self.grower.grow(bag.splitting, seed)
+        tree = prune(self._to_arrays(), task, plan.ccp_alpha)
+        return task.fill_leaves(tree, bag, plan.targets, lambda: self._apply(tree))
+
+    def _to_arrays(self) -> Tree:
+        routing, n_rows = to_arrays.routing(self.grower)
+        leaves = self.plan.task.build_leaves(self.grower, n_rows)
+        name, keeps_nodes = self.criterion.name, self.criterion.keeps_nodes
+        if not keeps_nodes and self.plan.settings.monotonic is None:
+            return Tree(name, Routing(*routing), leaves)
+        value, impurity = to_arrays.every_node(self.grower)
+        return Tree(name, Routing(*routing), leaves, value, impurity if keeps_nodes else None)
+
+    def _apply(self, tree: Tree) -> NDArray[np.intp]:
+        table = self.plan.by_row or self.plan.table
+        return Predictor([tree], table.shape[1], self.plan.task.collect_votes).apply(table, 1)[:, 0]
+
+
+def build_trees(plan: TreePlan, seeds: Sequence[int]) -> list[Tree]:
+    """The task of a worker in another process."""
+    return list(map(TreeBuilder(plan).build, seeds))
+
+
+def count_bytes(value: Any) -> int:
+    if is_dataclass(value):
+        return sum(count_bytes(getattr(value, field.name)) for field in fields(value))
+    if isinstance(value, tuple):
+        return sum(map(count_bytes, value))
+    return value.nbytes if isinstance(value, np.ndarray) else 0

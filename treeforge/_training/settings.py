@@ -1,0 +1,108 @@
+"""From an estimator's checked arguments and the data at hand to what the kernels are told."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treeforge._data.schema import Schema
+from treeforge._kernels.grow.settings import Settings
+from treeforge._model.arguments import TreeArguments
+from treeforge._model.task import Task
+from treeforge._sampling.all_rows import AllRows
+from treeforge._sampling.bootstrap import Bootstrap
+from treeforge._sampling.sampler import Sampler
+
+Metric: TypeAlias = Callable[[Any, Any], float]
+RandomSource: TypeAlias = int | np.random.RandomState | np.random.Generator | None
+
+_INT32_MAX = 2**31 - 1
+
+
+@dataclass(frozen=True, eq=False)
+class Arguments:
+    """All that a fit is asked for. The defaults are those of a single tree."""
+
+    task: Task
+    tree: TreeArguments
+    is_forest: bool = False
+    random_state: RandomSource = None
+    n_estimators: int = 1
+    bootstrap: bool = False
+    max_samples: float | None = None
+    max_features_per: str = "node"
+    oob_score: bool | Metric = False
+    n_jobs: int | None = 1
+    verbose: int = 0
+    warm_start: bool = False
+
+    def __post_init__(self) -> None:
+        for name, value in ("oob_score", self.oob_score), ("max_samples", self.max_samples):
+            if value and not self.bootstrap:
+                raise ValueError(f"{name} needs bootstrap=True: without it, every tree grows on all the rows.")
+
+    def plan_sampler(self, n_rows: int, weights: NDArray[np.float64] | None) -> Sampler:
+        return Bootstrap.plan(n_rows, weights, self.max_samples) if self.bootstrap else AllRows(n_rows, weights)
+
+    def draw_seeds(self, start: int = 0) -> tuple[int, ...]:
+        """The seeds of the trees from `start` on, which do not depend on how a forest is divided into fits."""
+        source: Any = np.random if self.random_state is None else self.random_state  # numpy.random.seed sets that
+        if not isinstance(source, Integral):  # a generator has already moved past the earlier trees
+            draw = source.integers if isinstance(source, np.random.Generator) else source.randint
+            return tuple(draw(2**32, size=self.n_estimators - start, dtype=np.uint32).tolist())
+        if not self.is_forest:  # so that a clone of a forest's member draws the features that the member drew
+            return (int(source),)
+        seeds = np.random.RandomState(int(source)).randint(2**32, size=self.n_estimators, dtype=np.uint32)
+        return tuple(seeds[start:].tolist())
+
+
+def plan_settings(arguments: Arguments, schema: Schema, task: Task, n_rows: int) -> Settings:
+    """`n_rows` counts the rows of positive weight, which is what fractions are taken of."""
+
+    def limit(value: int | None) -> int | None:
+        return None if value is None else min(int(value), _INT32_MAX)
+
+    def count_rows(value: float) -> int:
+        return min(int(value), n_rows + 1) if isinstance(value, Integral) else math.ceil(value * n_rows)
+
+    tree = arguments.tree
+    return Settings(
+        criterion=tree.criterion,
+        max_features=tree.count_features(schema.n_features),
+        max_features_per_tree=arguments.max_features_per == "tree",
+        random_thresholds=tree.splitter == "random",
+        max_depth=limit(tree.max_depth),
+        max_leaf_nodes=limit(tree.max_leaf_nodes),
+        min_samples_split=max(2, count_rows(tree.min_samples_split)),
+        min_samples_leaf=count_rows(tree.min_samples_leaf),
+        min_weight_fraction_leaf=float(tree.min_weight_fraction_leaf),
+        min_impurity_decrease=float(tree.min_impurity_decrease),
+        monotonic=_read_constraints(tree.monotonic_cst, schema, task),
+        n_levels=schema.n_levels,
+        shuffle_rare_levels=arguments.is_forest,
+    )
+
+
+def _read_constraints(monotonic_cst: Any, schema: Schema, task: Task) -> NDArray[np.int8] | None:
+    if monotonic_cst is None:
+        return None
+    signs = np.asarray(monotonic_cst, dtype=object)
+    if signs.shape != (schema.n_features,):
+        raise ValueError(
+            f"monotonic_cst needs one entry for each of the {schema.n_features} features, but has shape {signs.shape}."
+        )
+    for sign in signs:
+        if np.ndim(sign) or sign not in (-1, 0, 1):
+            raise ValueError(f"monotonic_cst may hold only -1, 0 and 1, not {sign!r}.")
+    if task.n_outputs > 1:
+        raise ValueError("monotonic_cst cannot go together with several outputs.")
+    task.require("monotonic_cst")
+    for feature, levels in enumerate(schema.levels or ()):
+        if levels is not None and signs[feature]:
+            name = feature if schema.names is None else schema.names[feature]
+            raise ValueError(f"monotonic_cst must be 0 for feature {name!r}, which is categorical and has no order.")
+    return signs.astype(np.int8) if signs.any() else None
