@@ -70,8 +70,8 @@ def midpoint(low, high):
 
 
 def ordered_splits(x, terms):
-    """The sums left and right of every threshold, with the gaps on either side, and of gaps against the rest."""
-    order = np.argsort(x)  # gaps come last
+    """The sums left and right of every threshold, with missing values on either side or by themselves."""
+    order = np.argsort(x)  # missing values come last
     x, terms = x[order], terms[order]
     below, above = terms.cumsum(axis=0), terms[::-1].cumsum(axis=0)[::-1]
     cuts = np.flatnonzero(x[:-1] < x[1:])
@@ -79,15 +79,15 @@ def ordered_splits(x, terms):
     if n_known in (0, len(x)):
         return below[cuts], above[cuts + 1]
     known_above = terms[:n_known][::-1].cumsum(axis=0)[::-1]
-    gaps_right = np.append(cuts, n_known - 1)
+    missing_right = np.append(cuts, n_known - 1)
     return (
-        np.concatenate([below[gaps_right], below[cuts] + above[n_known]]),
-        np.concatenate([above[gaps_right + 1], known_above[cuts + 1]]),
+        np.concatenate([below[missing_right], below[cuts] + above[n_known]]),
+        np.concatenate([above[missing_right + 1], known_above[cuts + 1]]),
     )
 
 
 def level_splits(x, terms):
-    """The sums left and right for every subset of the levels, the gaps being one more level."""
+    """The sums left and right for every subset of the levels, missing being one more level."""
     levels, level = np.unique(x, return_inverse=True)
     goes_left = np.array(list(itertools.product([0, 1], repeat=len(levels))))[1:-1, level]
     return np.tensordot(goes_left, terms, 1), np.tensordot(1 - goes_left, terms, 1)
@@ -181,7 +181,7 @@ class Oracle:
                 self.check_threshold(number, X[:, feature], goes_left)
         surplus = left[0, WEIGHT] - right[0, WEIGHT]
         if not np.isnan(X[:, feature]).any() and abs(surplus) > PRECISION * weight:
-            assert self.arrays.missing_go_to_left[number] == (surplus > 0), "unseen gaps go to the lighter child"
+            assert self.arrays.missing_go_to_left[number] == (surplus > 0), "NaN would go to the lighter child"
 
     def check_value(self, value, y, weights):
         for output, target in enumerate(y.T):
@@ -203,7 +203,7 @@ class Oracle:
     def check_threshold(self, number, x, goes_left):
         known = ~np.isnan(x)
         below, above = x[known & goes_left], x[known & ~goes_left]
-        assert len(below), "gaps against the rest must send the gaps right"
+        assert len(below), "missing values that are split off must go right"
         expected = midpoint(below.max(), above.min()) if len(above) else math.inf
         assert self.arrays.threshold[number] == expected, f"the threshold should be {expected!r}"
 

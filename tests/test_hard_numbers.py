@@ -89,7 +89,7 @@ def test_a_tiny_step_up_from_zero_is_learnt(kind):
 
 
 @each_criterion(EXACT)
-def test_the_order_of_columns_with_gaps_does_not_change_the_best_gain(kind, criterion):
+def test_the_order_of_columns_with_missing_values_does_not_change_the_best_gain(kind, criterion):
     X, y = make_data(kind)
     X[np.random.default_rng(1).random(X.shape) < [0.3, 0.1, 0.0, 0.5]] = np.nan
 

@@ -77,7 +77,7 @@ class Case:
     def grow(self, X, targets, sampler, **settings):
         """The bytes of each array of two trees. The second grows in the buffers that the first has used."""
         table = read_by_column(X) if sparse.issparse(X) else Dense((X,), X.shape)
-        settings = Settings(self.criterion, **{"max_features": X.shape[1], **self.settings, **settings})
+        settings = Settings(**{"max_features": X.shape[1], **self.settings, **settings})
         rows = by_row(table) if sparse.issparse(X) else None
         ranks = None if rows or settings.random_thresholds else rank_columns(table, np.arange(X.shape[1]), 1)
         task = Regression(n_values=self.n_outputs)

@@ -35,7 +35,7 @@ def check_ranks(*blocks, ranked=None, n_threads=1):
         codes, width, offset = expected_codes(X[:, feature]), widths[feature], sum(widths[:feature])
         assert np.array_equal(decode(ranks.by_column[feature, : len(X) * width].reshape(-1, width)), codes)
         assert np.array_equal(decode(ranks.by_row[:, offset : offset + width]), codes)
-        assert ranks.has_gaps[feature] == np.isnan(X[:, feature]).any()
+        assert ranks.has_missing[feature] == np.isnan(X[:, feature]).any()
     return widths
 
 

@@ -13,7 +13,15 @@ from problems import CLASSIFYING, CRITERIA
 from treeforge._kernels.grow.settings import Strategy
 
 ALWAYS = 2**31 - 1
-PLAIN = Strategy(pair_rows=0, bin_rows=ALWAYS, counting_rows=0, by_row_bias=0)
+PLAIN = Strategy(
+    pair_rows=0,
+    bin_rows=ALWAYS,
+    counting_rows=0,
+    by_row_bias=0,
+    stop_early=False,
+    chi_squared_bound=False,
+    sparse_bound=False,
+)
 STRATEGIES = {
     "default": Strategy(),
     "pairs, counting sort, codes by row": dataclasses.replace(
@@ -48,7 +56,8 @@ def check_strategies(case, X, targets, sampling, **settings):
 def test_every_setting_of_the_strategy_is_forced_both_ways():
     for field in dataclasses.fields(Strategy):
         values = [getattr(strategy, field.name) for strategy in (PLAIN, *STRATEGIES.values())]
-        assert min(values) < field.default < max(values), field.name
+        is_switch = field.type is bool
+        assert set(values) == {False, True} if is_switch else min(values) < field.default < max(values), field.name
 
 
 @pytest.mark.parametrize("criterion", WITH_SHORTCUTS)
@@ -59,7 +68,7 @@ def test_every_strategy_grows_the_same_trees(criterion, shape):
 
 
 @pytest.mark.parametrize("criterion", ["poisson", "absolute_error"])
-def test_every_sort_grows_the_same_trees_where_a_criterion_only_scans(criterion):
+def test_every_strategy_grows_the_same_trees_where_a_criterion_only_scans(criterion):
     case = Case(criterion, n_rows=1000, gaps=0.1, bootstrap=True)
     check_strategies(case, *case.make())
 
@@ -106,6 +115,6 @@ def test_a_wide_sparse_table_grows_the_same_trees_as_its_dense_form(criterion, r
     X, targets, sampling = case.make()
     X[np.random.default_rng(0).random(X.shape) > 0.9 / np.arange(1, len(columns) + 1) ** 1.3] = 0
     settings = {"max_features": 11, "random_thresholds": random_thresholds}
-    dense = case.grow(X, targets, sampling, **settings)
+    dense = case.grow(X, targets, sampling, strategy=PLAIN, **settings)
     is_same = case.grow(sparse.csc_array(X), targets, sampling, **settings) == dense
     assert is_same

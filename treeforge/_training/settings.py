@@ -71,7 +71,6 @@ def plan_settings(arguments: Arguments, schema: Schema, task: Task, n_rows: int)
 
     tree = arguments.tree
     return Settings(
-        criterion=tree.criterion,
         max_features=tree.count_features(schema.n_features),
         max_features_per_tree=arguments.max_features_per == "tree",
         random_thresholds=tree.splitter == "random",

@@ -1,6 +1,6 @@
 """Sorting keys that hold a code above a position."""
 
-from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from treeforge._kernels.common.workspace cimport Workspace
 
@@ -10,8 +10,10 @@ cdef class Sorter(Workspace):
     cdef uint64_t* spare
     cdef uint32_t* counts
     cdef int counting_rows
+    cdef int64_t work  # for `count_work`
+    cdef readonly int64_t n_counting_sorts  # for the tests
 
-    cdef void sort(self, uint64_t* keys, int n, uint32_t low, uint32_t high) noexcept nogil
+    cdef int sort(self, uint64_t* keys, int n, uint32_t low, uint32_t high) except -1 nogil
 
 
 cdef inline uint64_t make_key(uint32_t code, int32_t position) noexcept nogil:

@@ -1,5 +1,6 @@
 from libc.string cimport memcpy, memset
 
+from treeforge._kernels.common.interrupt cimport count_work
 from treeforge._kernels.common.numbers cimport bit_length
 from treeforge._kernels.simd.vectors cimport simd
 
@@ -19,17 +20,19 @@ cdef class Sorter(Workspace):
         self.counts = <uint32_t*>self.reserve(1 << MAX_DIGIT_BITS, sizeof(uint32_t))
         self.counting_rows = min(counting_rows, MAX_COUNTING_ROWS, 6 * simd.lanes)
 
-    cdef void sort(self, uint64_t* keys, int n, uint32_t low, uint32_t high) noexcept nogil:
+    cdef int sort(self, uint64_t* keys, int n, uint32_t low, uint32_t high) except -1 nogil:
         """Sort in place; all codes lie from `low` to `high`."""
         cdef int bits = bit_length(high - low)
         if n < 2 or bits == 0:
-            return
+            return 0
         if n <= self.counting_rows and bits + PLACE_BITS < 32:
             counting_sort(keys, n, low, self.spare)
+            self.n_counting_sorts += 1
         elif n <= min(self.counting_rows, INSERTION_ROWS):
             insertion_sort(keys, n)
         else:
-            radix_sort(keys, n, low, bits, self.spare, self.counts)
+            radix_sort(keys, n, low, bits, self.spare, self.counts, &self.work)
+        return 0
 
 
 cdef inline void insertion_sort(uint64_t* keys, int n) noexcept nogil:
@@ -57,9 +60,9 @@ cdef inline void counting_sort(uint64_t* keys, int n, uint32_t low, uint64_t* sp
         keys[place[i]] = spare[i]
 
 
-cdef inline void radix_sort(
-    uint64_t* keys, int n, uint32_t low, int bits, uint64_t* spare, uint32_t* counts
-) noexcept nogil:
+cdef inline int radix_sort(
+    uint64_t* keys, int n, uint32_t low, int bits, uint64_t* spare, uint32_t* counts, int64_t* work
+) except -1 nogil:
     """Least significant digit first. Digits are narrower for fewer rows, or clearing the counts would dominate."""
     cdef int widest = min(bit_length(n) + 1, <int>MAX_DIGIT_BITS)
     cdef int n_passes = (bits + widest - 1) // widest, width = (bits + n_passes - 1) // n_passes
@@ -80,5 +83,7 @@ cdef inline void radix_sort(
             target[counts[digit]] = source[i]
             counts[digit] += 1
         source, target = target, source
+        count_work(work, n)
     if source != keys:
         memcpy(keys, source, n * sizeof(uint64_t))
+    return 0

@@ -1,9 +1,9 @@
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 
-from treeforge._kernels.table.columns cimport Columns
-from treeforge._kernels.grow.split_search cimport SplitSearch
-from treeforge._kernels.grow.levels cimport Levels
 from treeforge._kernels.common.workspace cimport Workspace
+from treeforge._kernels.grow.levels cimport Levels
+from treeforge._kernels.grow.split_search cimport SplitSearch
+from treeforge._kernels.table.columns cimport Columns
 
 
 cdef struct Feature:
@@ -16,17 +16,17 @@ cdef struct Feature:
 
 cdef class FeatureCodes(Workspace):
     cdef Columns columns
-    cdef SplitSearch split_search
+    cdef SplitSearch search
     cdef Levels levels
     cdef object ranks
     cdef Feature* features
     cdef size_t row_pitch
     cdef int by_row_rows
-    cdef bint random_thresholds, shuffle_rare_levels
+    cdef bint random_thresholds, shuffle_rare_levels, bounds_sparse
     cdef double* values
 
     cdef uint64_t tree_seed, node_seed
     cdef const int32_t* rows
     cdef int n
 
-    cdef bint enter(self, int32_t feature, int draw) noexcept nogil
+    cdef int try_feature(self, int32_t feature, int draw) except -1 nogil

@@ -4,4 +4,6 @@ from treeforge._kernels.table.columns import Columns
 from treeforge._kernels.table.layout import Ranks
 
 class FeatureCodes:
-    def __init__(self, columns: Columns, ranks: Ranks | None, contest: SplitSearch, settings: Settings) -> None: ...
+    def __init__(
+        self, columns: Columns, ranks: Ranks | None, split_search: SplitSearch, settings: Settings
+    ) -> None: ...

@@ -1,8 +1,8 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport INT32_MAX, uint64_t
 
-from treeforge._kernels.grow.criteria.base cimport Weights
 from treeforge._kernels.grow.nodes cimport NO_SPLIT, child_of
+from treeforge._kernels.grow.tree_rows cimport Weights
 
 cdef double TOLERANCE = 1e-12  # a limit that is met on paper is met after rounding
 
@@ -11,21 +11,20 @@ cdef class Grower(Workspace):
     """Grows trees, one after another, on one thread. to_arrays.pyx turns the last one into arrays."""
 
     def __init__(self, Splitter splitter, settings):
-        self.splitter, self.criterion = splitter, splitter.criterion
+        self.splitter, self.criterion, self.limits = splitter, splitter.criterion, &splitter.search.limits
         self.max_depth = settings.max_depth or INT32_MAX
         self.max_leaf_nodes = min(settings.max_leaf_nodes or 0, self.criterion.capacity)
         self.min_samples_split = min(max(settings.min_samples_split, 2 * settings.min_samples_leaf), INT32_MAX)
         self.min_weight_fraction_leaf = settings.min_weight_fraction_leaf
         self.min_impurity_decrease = settings.min_impurity_decrease
-        self.criterion.limits.min_rows = settings.min_samples_leaf
+        self.limits.min_rows = settings.min_samples_leaf
         self.splits = <Split*>self.reserve(self.criterion.capacity, sizeof(Split))
         self.stack = <Node*>self.reserve(self.criterion.capacity, sizeof(Node))
         self.heap = <Candidate*>self.reserve(self.max_leaf_nodes, sizeof(Candidate))
 
     def grow(self, row_weights, uint64_t seed):
         """Grow a tree on the rows of positive weight. The weights are int32 if they are whole, else float64."""
-        cdef Weights weights = Weights(NULL, NULL, 0)
-        cdef int n
+        cdef Weights weights = Weights(NULL, NULL)
         if row_weights.dtype.kind == "i":
             self.whole_weights = row_weights
             weights.whole = &self.whole_weights[0]
@@ -33,66 +32,70 @@ cdef class Grower(Workspace):
             self.real_weights = row_weights
             weights.real = &self.real_weights[0]
         with nogil:
-            n = self.criterion.start_tree(weights)
-            self.criterion.limits.min_weight = self.min_weight_fraction_leaf * self.criterion.tree_weights.total
+            self.criterion.tree_rows.start_tree(weights)
+            self.criterion.start_tree()
+            self.limits.min_weight = self.min_weight_fraction_leaf * self.criterion.tree_rows.total_weight
             if weights.real:  # only their sums are rounded
-                self.criterion.limits.min_weight *= 1 - TOLERANCE
+                self.limits.min_weight *= 1 - TOLERANCE
             self.splitter.start_tree(seed)
             self.root_split, self.n_found, self.n_splits = NO_SPLIT, 0, 0
-            self.root = Node(0, n, 0, self.splitter.random, &self.root_split, -INFINITY, INFINITY)
+            self.root = Node(
+                0, self.criterion.tree_rows.n, 0, self.splitter.random, &self.root_split, -INFINITY, INFINITY
+            )
             if self.max_leaf_nodes:
                 grow_best_first(self)
             else:
                 grow_depth_first(self)
 
 
-cdef inline int find_split(Grower self, Candidate* bud) except -1 nogil:
-    """Tell whether the bud's node may be split. If so, its rows are divided and the bud has the split."""
-    cdef Node* node = &bud.node
+cdef inline int find_split(Grower self, Candidate* candidate) except -1 nogil:
+    """Tell whether the candidate's node may be split. If so, its rows are divided and the candidate has the split."""
+    cdef Node* node = &candidate.node
     if node.n < self.min_samples_split or node.depth >= self.max_depth:
         return False
     self.criterion.visit(node.start, node.n)
     if not self.criterion.load():
         return False
-    self.criterion.limits.lowest, self.criterion.limits.highest = node.lowest, node.highest
-    if not self.splitter.search(node):
+    self.limits.lowest, self.limits.highest = node.lowest, node.highest
+    if not self.splitter.find_cut(node):
         return False
-    cdef double gain = self.splitter.split_search.best.cut.gain
-    bud.decrease = gain * self.criterion.gain_unit / self.criterion.tree_weights.total if gain > 0 else 0
-    if bud.decrease < self.min_impurity_decrease * (1 - TOLERANCE):
+    cdef double gain = self.splitter.search.best.cut.gain
+    candidate.decrease = gain * self.criterion.gain_unit / self.criterion.tree_rows.total_weight if gain > 0 else 0
+    if candidate.decrease < self.min_impurity_decrease * (1 - TOLERANCE):
         return False
 
     cdef Split* split = &self.splits[self.n_found]
     self.splitter.divide(node, split)
     split.children[0] = split.children[1] = NO_SPLIT
-    bud.split = self.n_found
+    candidate.split = self.n_found
     self.n_found += 1
     return True
 
 
-cdef inline Split* keep_split(Grower self, const Candidate* bud) noexcept nogil:
-    bud.node.split[0] = bud.split
+cdef inline Split* keep_split(Grower self, const Candidate* candidate) noexcept nogil:
+    candidate.node.split[0] = candidate.split
     self.n_splits += 1
-    return &self.splits[bud.split]
+    return &self.splits[candidate.split]
 
 
 cdef int grow_depth_first(Grower self) except -1 nogil:
-    cdef Candidate bud
+    cdef Candidate candidate
     cdef Split* split
     cdef Py_ssize_t size = 1
     self.stack[0] = self.root
     while size:
         size -= 1
-        bud.node = self.stack[size]
-        if find_split(self, &bud):
-            split = keep_split(self, &bud)
-            self.stack[size], self.stack[size + 1] = child_of(&bud.node, split, True), child_of(&bud.node, split, False)
+        candidate.node = self.stack[size]
+        if find_split(self, &candidate):
+            split = keep_split(self, &candidate)
+            self.stack[size] = child_of(&candidate.node, split, True)
+            self.stack[size + 1] = child_of(&candidate.node, split, False)
             size += 2
     return 0
 
 
 cdef int grow_best_first(Grower self) except -1 nogil:
-    cdef Candidate parent, bud
+    cdef Candidate parent, candidate
     cdef Split* split
     cdef Py_ssize_t size
     cdef int side
@@ -105,9 +108,9 @@ cdef int grow_best_first(Grower self) except -1 nogil:
         if self.n_splits + 1 >= self.max_leaf_nodes:
             break
         for side in range(2):
-            bud.node = child_of(&parent.node, split, side)
-            if find_split(self, &bud):
-                push(self.heap, size, bud)
+            candidate.node = child_of(&parent.node, split, side)
+            if find_split(self, &candidate):
+                push(self.heap, size, candidate)
                 size += 1
     return 0
 
@@ -116,16 +119,16 @@ cdef inline bint precedes(const Candidate* a, const Candidate* b) noexcept nogil
     return a.decrease > b.decrease or (a.decrease == b.decrease and a.split < b.split)
 
 
-cdef inline void push(Candidate* heap, Py_ssize_t size, Candidate bud) noexcept nogil:
+cdef inline void push(Candidate* heap, Py_ssize_t size, Candidate candidate) noexcept nogil:
     cdef Py_ssize_t hole = size
-    while hole and precedes(&bud, &heap[(hole - 1) // 2]):
+    while hole and precedes(&candidate, &heap[(hole - 1) // 2]):
         heap[hole] = heap[(hole - 1) // 2]
         hole = (hole - 1) // 2
-    heap[hole] = bud
+    heap[hole] = candidate
 
 
 cdef inline Candidate pop(Candidate* heap, Py_ssize_t size) noexcept nogil:
-    """Sink the hole at the top to the bottom, then let the last bud rise from there."""
+    """Sink the hole at the top to the bottom, then let the last candidate rise from there."""
     cdef Candidate top = heap[0]
     cdef Py_ssize_t hole = 0, child = 1
     while child < size - 1:

@@ -1,8 +1,8 @@
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint64_t
 
+from treeforge._kernels.common.workspace cimport Workspace
 from treeforge._kernels.grow.criteria.base cimport Criterion
 from treeforge._kernels.simd.vectors cimport Span
-from treeforge._kernels.common.workspace cimport Workspace
 
 
 cdef struct RankedGroup:
@@ -17,7 +17,7 @@ cdef struct Shuffle:
 
 
 cdef class Levels(Workspace):
-    # A group is a level's number plus one; group zero holds the gaps.
+    # A group is a level's number plus one; group zero holds the missing values.
     cdef int n, n_present
     cdef bint has_missing
     cdef int32_t* groups  # of each position
@@ -30,7 +30,7 @@ cdef class Levels(Workspace):
 
     cdef void load(self, const double* values, int n) noexcept nogil
     cdef void load_ranks(self, const int32_t* ranks, int n, int32_t first_group) noexcept nogil
-    cdef Span order_by_target(self, Criterion criterion, int view, int32_t* codes) noexcept nogil
+    cdef Span order_by_target(self, Criterion criterion, int response, int32_t* codes) noexcept nogil
     cdef const int32_t* shuffle(self, int32_t feature, uint64_t tree_seed) noexcept nogil
     cdef Span toss(self, uint64_t random, int32_t* codes) noexcept nogil
     cdef int list_side(self, const int32_t* codes, int32_t cut, bint left, int32_t* levels) noexcept nogil

@@ -2,8 +2,8 @@ from libc.math cimport isnan
 from libc.stdlib cimport qsort
 from libc.string cimport memset
 
-from treeforge._kernels.grow.criteria.base cimport fixed_weight
 from treeforge._kernels.common.random cimport mix, next_below, next_bits
+from treeforge._kernels.grow.criteria.base cimport fixed_weight
 
 import numpy as np
 
@@ -37,14 +37,14 @@ cdef class Levels(Workspace):
             self.groups[i] = ranks[i] + first_group
         find_present(self, n)
 
-    cdef Span order_by_target(self, Criterion criterion, int view, int32_t* codes) noexcept nogil:
-        """By mean response, the gaps as one more level. For two classes or one mean, the best set is a cut in it."""
+    cdef Span order_by_target(self, Criterion criterion, int response, int32_t* codes) noexcept nogil:
+        """By mean response, with missing as one more level. For two classes or one mean, the best set is a cut."""
         cdef int i, group
         for i in range(self.n_present):
             self.sums[self.present[i]] = self.weights[self.present[i]] = 0
         for i in range(self.n):
             self.weights[self.groups[i]] += fixed_weight(criterion, i)
-        criterion.add_view(view, self.groups, self.sums)
+        criterion.sum_response(response, self.groups, self.sums)
         for i in range(self.n_present):
             group = self.present[i]
             self.ranked[i] = RankedGroup(<double>self.sums[group] / self.weights[group], group)
@@ -54,7 +54,7 @@ cdef class Levels(Workspace):
         return look_up(self.code_of, self.groups, self.n, codes)
 
     cdef const int32_t* shuffle(self, int32_t feature, uint64_t tree_seed) noexcept nogil:
-        """Each group's code in a random order that holds for the whole tree. The gaps keep code zero."""
+        """Each group's code in a random order that holds for the whole tree. Missing values keep code zero."""
         cdef Shuffle* shuffle = &self.shuffles[feature]
         cdef uint64_t random
         cdef int32_t group, other
@@ -78,7 +78,7 @@ cdef class Levels(Workspace):
         return look_up(self.code_of, self.groups, self.n, codes)
 
     cdef int list_side(self, const int32_t* codes, int32_t cut, bint left, int32_t* levels) noexcept nogil:
-        """Write, ascending, the levels on one side of a cut, which must not be the side of the gaps."""
+        """Write, ascending, the levels on one side of a cut, which must not be the side of the missing values."""
         cdef int i, count = 0
         for i in range(self.n):
             self.code_of[self.groups[i]] = codes[i]

@@ -8,14 +8,14 @@ cdef enum:
     NO_SPLIT = -1
 
 
-cdef union Boundary:
+cdef union SplitPoint:
     int32_t neighbours[2]  # the rows on either side; their values are read later, when many reads can overlap
     double threshold
     int64_t levels  # where the set stands in the splitter's list, after its size
 
 
 cdef struct Split:
-    Boundary boundary
+    SplitPoint point
     double middle  # under a monotonic constraint, the value that neither side may cross
     int32_t feature, n_left
     int32_t children[2]  # their splits, or NO_SPLIT

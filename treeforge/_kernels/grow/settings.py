@@ -16,13 +16,15 @@ class Strategy:
     bin_rows: int = 49  # from here, a histogram rules out most cuts
     counting_rows: int = 128  # up to here, rows are sorted by counting the smaller ones
     by_row_bias: float = 1.0  # scales the size of node up to which codes are read by row
+    stop_early: bool = True  # draw no more features once a cut gains the most that any could
+    chi_squared_bound: bool = True  # rule out Poisson cuts before taking their logarithms
+    sparse_bound: bool = True  # pass over a sparse column that has too few entries in the node to win
 
 
 @dataclass(frozen=True, slots=True)
 class Settings(StaysAligned):
     """Counts of rows are of distinct rows. Whole numbers fit an int32."""
 
-    criterion: str
     max_features: int
     max_features_per_tree: bool = False
     random_thresholds: bool = False

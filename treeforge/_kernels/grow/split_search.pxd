@@ -1,19 +1,20 @@
 from libc.stdint cimport int32_t
 
-from treeforge._kernels.grow.criteria.base cimport Criterion
 from treeforge._kernels.common.sorting cimport Sorter
-from treeforge._kernels.simd.vectors cimport Bins, Cut, Span
 from treeforge._kernels.common.workspace cimport Workspace
+from treeforge._kernels.grow.criteria.base cimport Criterion
+from treeforge._kernels.grow.limits cimport Limits
+from treeforge._kernels.simd.vectors cimport Bins, Cut, Span
 
-cdef enum Gaps:
-    NO_GAPS, GAPS_RIGHT, GAPS_LEFT
+cdef enum MissingSide:
+    NO_MISSING, MISSING_RIGHT, MISSING_LEFT
 
 
-cdef struct Entry:  # one way to order the node's rows
+cdef struct Ordering:  # one way to order the node's rows
     int32_t feature
     int draw  # when the feature was drawn; the earlier wins a tie
     int direction  # of the feature's monotonic constraint
-    Gaps gaps
+    MissingSide missing
     double threshold  # if it was drawn at random
 
     int32_t* codes
@@ -23,24 +24,25 @@ cdef struct Entry:  # one way to order the node's rows
     const int32_t* positions  # of a sparse column's coded rows
 
     Bins bins
-    double ceiling
+    double upper_bound
     Cut cut
     double middle
 
 
 cdef class SplitSearch(Workspace):
     cdef Criterion criterion
+    cdef Limits limits
     cdef Sorter sorter
     cdef int32_t* positions
     cdef int32_t* bin_rows
 
-    cdef Entry entries[3]
-    cdef Entry* next  # fill this, then call `enter`
-    cdef Entry* waiting
-    cdef Entry* best
-    cdef bint is_waiting
-    cdef double bar  # some cut is known to gain this much
+    cdef Ordering orderings[3]
+    cdef Ordering* next  # fill this, then call `try_next`
+    cdef Ordering* deferred  # bounded, but not yet scanned
+    cdef Ordering* best
+    cdef bint has_deferred
+    cdef double known_gain  # some cut is known to gain this much
 
-    cdef void open(self) noexcept nogil
-    cdef void enter(self) noexcept nogil
-    cdef bint close(self) noexcept nogil
+    cdef void start_node(self) noexcept nogil
+    cdef int try_next(self) except -1 nogil
+    cdef int finish_node(self) except -1 nogil

@@ -2,9 +2,9 @@ from libc.math cimport INFINITY, nextafter, sqrt
 from libc.stdint cimport INT32_MAX, uint64_t
 from libc.string cimport memset
 
-from treeforge._kernels.grow.criteria.base cimport MAX_BINS, Limits, Shortcuts
 from treeforge._kernels.common.numbers cimport bit_length
 from treeforge._kernels.common.sorting cimport code_of, make_key, position_of
+from treeforge._kernels.grow.criteria.base cimport MAX_BINS, Shortcuts
 from treeforge._kernels.simd.vectors cimport Bounds, simd
 
 cdef enum:
@@ -14,11 +14,12 @@ cdef double ROUNDING = 1 / 4096.0  # generous, for float32 sums over a thousand 
 
 
 cdef class SplitSearch(Workspace):
-    """Finds the best cut among the orderings of a node's rows that are entered.
+    """Finds the best cut among several orderings of a node's rows.
 
-    Each goes the cheapest way. A small node has all its cuts tried at once. In a large one a histogram puts a ceiling
-    on each bin; the entry then waits, and only if no later one outdoes it are its open bins sorted and scanned.
-    Otherwise the whole is sorted and scanned. Ceilings only ever rule out losers, so every way finds the same cut.
+    Each is searched in the cheapest way. A small node has all its cuts tried at once. In a large one, a histogram gives
+    an upper bound on the gains in each bin, and most orderings are ruled out by their bounds alone. The best so far is
+    deferred until the next promising one has been bounded, and then only its bins that can still win are scanned.
+    Without either shortcut, all rows are sorted and scanned. Bounds only rule out losers, so every way finds one cut.
     """
 
     def __init__(self, Criterion criterion, Sorter sorter):
@@ -27,148 +28,152 @@ cdef class SplitSearch(Workspace):
         self.positions = <int32_t*>self.reserve(criterion.capacity, sizeof(int32_t))
         self.bin_rows = <int32_t*>self.reserve(MAX_BINS, sizeof(int32_t))
         for i in range(3):
-            self.entries[i].codes = <int32_t*>self.reserve(criterion.capacity, sizeof(int32_t))
-            self.entries[i].bins.ceiling = <float*>self.reserve(MAX_BINS, sizeof(float))
-        self.next, self.waiting, self.best = &self.entries[0], &self.entries[1], &self.entries[2]
+            self.orderings[i].codes = <int32_t*>self.reserve(criterion.capacity, sizeof(int32_t))
+            self.orderings[i].bins.upper_bounds = <float*>self.reserve(MAX_BINS, sizeof(float))
+        self.next, self.deferred, self.best = &self.orderings[0], &self.orderings[1], &self.orderings[2]
 
-    cdef void open(self) noexcept nogil:
+    cdef void start_node(self) noexcept nogil:
         """Begin with the node that the criterion has loaded."""
-        self.best.cut.gain = self.bar = -INFINITY
-        self.best.draw, self.is_waiting = -1, False
+        self.best.cut.gain = self.known_gain = -INFINITY
+        self.best.draw, self.has_deferred = -1, False
 
-    cdef void enter(self) noexcept nogil:
-        cdef Entry* entry = self.next
-        cdef Limits* limits = &self.criterion.limits
+    cdef int try_next(self) except -1 nogil:
+        cdef Ordering* ordering = self.next
+        cdef Limits* limits = &self.limits
         cdef Shortcuts* shortcuts = &self.criterion.shortcuts
-        cdef bint is_sparse = entry.n_coded < self.criterion.n
-        cdef bint has_shortcuts = not (is_sparse or entry.direction or limits.min_weight)
-        cdef bint has_one_cut = entry.span.high - entry.span.low == 1
+        cdef bint is_sparse = ordering.n_coded < self.criterion.n
+        cdef bint has_shortcuts = not (is_sparse or ordering.direction or limits.min_weight)
+        cdef bint has_one_cut = ordering.span.high - ordering.span.low == 1
+        self.criterion.effort.orderings += 1
         if has_shortcuts and shortcuts.max_bins and not has_one_cut:
-            screen(self, entry)
-            return
+            return bound_gains(self, ordering)
 
-        begin(self, entry)
+        set_gain_to_beat(self, ordering)
         cdef bint counts_faster = has_one_cut and self.criterion.n > simd.lanes
         if has_shortcuts and shortcuts.has_pairs and limits.min_rows == 1 and not counts_faster:
-            self.criterion.pair(entry.codes, &entry.cut)
+            self.criterion.pair(ordering.codes, limits, &ordering.cut)
         elif is_sparse:
-            scan_sparse(self, entry)
+            scan_sparse(self, ordering)
         else:
             self.criterion.clear()
-            scan_cuts(self, entry, 0, entry.span.low + 1, entry.span.high)
-        if wins(self, entry):
-            self.next, self.best = self.best, entry
+            scan_cuts(self, ordering, 0, ordering.span.low + 1, ordering.span.high)
+        if improves_best(self, ordering):
+            self.next, self.best = self.best, ordering
+        return 0
 
-    cdef bint close(self) noexcept nogil:
+    cdef int finish_node(self) except -1 nogil:
         """Tell whether any cut was allowed; `best` then has it."""
-        settle(self)
+        scan_deferred(self)
         return self.best.draw >= 0
 
 
-cdef inline void begin(SplitSearch self, Entry* entry) noexcept nogil:
-    """Set the gain that the entry has to exceed."""
+cdef inline void set_gain_to_beat(SplitSearch self, Ordering* ordering) noexcept nogil:
+    """Set the gain that the ordering has to exceed."""
     cdef double best = self.best.cut.gain
-    entry.cut = Cut(nextafter(best, -INFINITY) if may_win_tie(self, entry) else best, 0, 0)
-    self.criterion.limits.direction, self.criterion.limits.first_cut = entry.direction, entry.first_cut
+    ordering.cut = Cut(nextafter(best, -INFINITY) if may_win_tie(self, ordering) else best, 0, 0)
+    self.limits.direction, self.limits.first_cut = ordering.direction, ordering.first_cut
 
 
-cdef inline bint may_win_tie(SplitSearch self, const Entry* entry) noexcept nogil:
-    return entry.draw < self.best.draw or (entry.draw == self.best.draw and entry.gaps == GAPS_LEFT)
+cdef inline bint may_win_tie(SplitSearch self, const Ordering* ordering) noexcept nogil:
+    return ordering.draw < self.best.draw or (ordering.draw == self.best.draw and ordering.missing == MISSING_LEFT)
 
 
-cdef inline bint wins(SplitSearch self, Entry* entry) noexcept nogil:
+cdef inline bint improves_best(SplitSearch self, Ordering* ordering) noexcept nogil:
     cdef Cut* best = &self.best.cut
-    if not entry.cut.left_weight:
+    if not ordering.cut.left_weight:
         return False
-    if entry.cut.gain == best.gain and entry.draw == self.best.draw:
-        # The same feature with its gaps on the other side: only a lower threshold wins.
-        if entry.cut.code >= best.code or not simd.select(
-            entry.codes, min(entry.n_coded + 1, self.criterion.n), entry.cut.code, best.code, self.positions
+    if ordering.cut.gain == best.gain and ordering.draw == self.best.draw:
+        # The same feature with its missing values on the other side: only a lower threshold wins.
+        if ordering.cut.code >= best.code or not simd.select(
+            ordering.codes, min(ordering.n_coded + 1, self.criterion.n), ordering.cut.code, best.code, self.positions
         ):
             return False
-    entry.middle, self.bar = self.criterion.middle, max(self.bar, entry.cut.gain)
+    ordering.middle, self.known_gain = self.limits.middle, max(self.known_gain, ordering.cut.gain)
     return True
 
 
-cdef void scan_cuts(SplitSearch self, Entry* entry, int32_t taken, int32_t first, int32_t last) noexcept nogil:
+cdef int scan_cuts(SplitSearch self, Ordering* ordering, int32_t taken, int32_t first, int32_t last) except -1 nogil:
     """Try the cuts from `first` to `last`. The rows below `taken` are on the left before, those below `last` after."""
     cdef uint64_t* keys = self.sorter.keys
     cdef int i, n = 0
-    self.criterion.take_between(entry.codes, taken, first, self.positions)
+    self.criterion.move_between(ordering.codes, taken, first, self.positions)
     if first < last:
-        n = simd.select(entry.codes, self.criterion.n, first, last, self.positions)
+        n = simd.select(ordering.codes, self.criterion.n, first, last, self.positions)
         for i in range(n):
-            keys[i] = make_key(entry.codes[self.positions[i]], self.positions[i])
+            keys[i] = make_key(ordering.codes[self.positions[i]], self.positions[i])
         self.sorter.sort(keys, n, first, last - 1)
-    self.criterion.scan(keys, n, last, &entry.cut)
+    return self.criterion.scan(keys, n, last, &self.limits, &ordering.cut)
 
 
-cdef void scan_sparse(SplitSearch self, Entry* entry) noexcept nogil:
+cdef int scan_sparse(SplitSearch self, Ordering* ordering) except -1 nogil:
     """Scan the rows below the zeros and those above them. The zeros themselves cross by subtraction."""
     cdef uint64_t* keys = self.sorter.keys
-    cdef int32_t zero = entry.codes[entry.n_coded]
+    cdef int32_t zero = ordering.codes[ordering.n_coded]
     cdef int i, n = 0, n_below = 0
-    for i in range(entry.n_coded):
-        keys[n] = make_key(entry.codes[i], entry.positions[i])
-        n += entry.codes[i] != zero
-        n_below += entry.codes[i] < zero
-    self.sorter.sort(keys, n, entry.span.low, entry.span.high)
+    for i in range(ordering.n_coded):
+        keys[n] = make_key(ordering.codes[i], ordering.positions[i])
+        n += ordering.codes[i] != zero
+        n_below += ordering.codes[i] < zero
+    self.sorter.sort(keys, n, ordering.span.low, ordering.span.high)
     if n_below:
         self.criterion.clear()
-        self.criterion.scan(keys, n_below, zero, &entry.cut)
+        self.criterion.scan(keys, n_below, zero, &self.limits, &ordering.cut)
     if n_below < n:
         for i in range(n_below, n):
             self.positions[i - n_below] = position_of(keys[i])
         self.criterion.clear()
-        self.criterion.take(self.positions, n - n_below)
-        self.criterion.mirror()
-        self.criterion.scan(keys + n_below, n - n_below, code_of(keys[n - 1]), &entry.cut)
+        self.criterion.move_rows(self.positions, n - n_below)
+        self.criterion.swap_sides()
+        self.criterion.scan(keys + n_below, n - n_below, code_of(keys[n - 1]), &self.limits, &ordering.cut)
+    return 0
 
 
-cdef void screen(SplitSearch self, Entry* entry) noexcept nogil:
-    """Bound the entry's gains, and let it wait if they may be the best."""
+cdef int bound_gains(SplitSearch self, Ordering* ordering) except -1 nogil:
+    """Bound the ordering's gains, and defer it if they may be the best."""
     cdef Shortcuts* shortcuts = &self.criterion.shortcuts
-    lay_out_bins(self, entry)
-    cdef Bounds bounds = self.criterion.bound(entry.codes, &entry.bins)
-    if bounds.ceiling < lowest_open_ceiling(self):
-        return
+    lay_out_bins(self, ordering)
+    cdef Bounds bounds
+    self.criterion.bound(ordering.codes, &ordering.bins, &bounds)
+    if bounds.upper_bound < lowest_open_bound(self):
+        return 0
     cdef double root = sqrt(max(bounds.reached, 0)) * (1 - ROUNDING) - shortcuts.bound_error
     if root > 0:
-        self.bar = max(self.bar, root * root * shortcuts.gain_per_bound)
-    settle(self)
-    entry.ceiling = bounds.ceiling
-    self.next, self.waiting, self.is_waiting = self.waiting, entry, True
+        self.known_gain = max(self.known_gain, root * root * shortcuts.gain_per_bound)
+    scan_deferred(self)
+    ordering.upper_bound = bounds.upper_bound
+    self.next, self.deferred, self.has_deferred = self.deferred, ordering, True
+    return 0
 
 
-cdef inline double lowest_open_ceiling(SplitSearch self) noexcept nogil:
-    """A bin with a lower ceiling cannot reach the bar, whatever the rounding."""
+cdef inline double lowest_open_bound(SplitSearch self) noexcept nogil:
+    """A bin is open if its upper bound is at least this. The others cannot reach the known gain, however rounded."""
     cdef Shortcuts* shortcuts = &self.criterion.shortcuts
-    cdef double root = sqrt(max(self.bar, 0) / shortcuts.gain_per_bound) * (1 - ROUNDING) - shortcuts.bound_error
+    cdef double root = sqrt(max(self.known_gain, 0) / shortcuts.gain_per_bound) * (1 - ROUNDING) - shortcuts.bound_error
     return root * root if root > 0 else 0
 
 
-cdef inline void lay_out_bins(SplitSearch self, Entry* entry) noexcept nogil:
-    cdef Bins* bins = &entry.bins
-    cdef int32_t inner = entry.span.high - entry.span.low - 1
+cdef inline void lay_out_bins(SplitSearch self, Ordering* ordering) noexcept nogil:
+    cdef Bins* bins = &ordering.bins
+    cdef int32_t inner = ordering.span.high - ordering.span.low - 1
     cdef int most = max(<int>MIN_BINS, min(self.criterion.shortcuts.max_bins, <int>MAX_BINS)) - 1
-    bins.span = entry.span
-    # Bins of one code need no ceiling worked out, so more of them are affordable.
+    bins.span = ordering.span
+    # Bins of one code need no bound for their inside, so more of them are affordable.
     bins.shift = 0 if inner < min(2 * most, <int>MAX_BINS) else max(0, bit_length(inner) - bit_length(most))
     bins.shift += bins.shift > 0 and (inner - 1) >> bins.shift >= most
     bins.count = ((inner - 1) >> bins.shift) + 2
     bins.stride = (bins.count + 15) & ~15
     bins.first, bins.last = 0, bins.count
-    if self.criterion.limits.min_rows > 1:
-        narrow_to_leaf_size(self, entry)
+    if self.limits.min_rows > 1:
+        narrow_to_leaf_size(self, ordering)
 
 
-cdef void narrow_to_leaf_size(SplitSearch self, Entry* entry) noexcept nogil:
-    cdef Bins* bins = &entry.bins
+cdef void narrow_to_leaf_size(SplitSearch self, Ordering* ordering) noexcept nogil:
+    cdef Bins* bins = &ordering.bins
     cdef int32_t shift = bins.shift, low = bins.span.low, top = bins.span.high + (1 << shift) - 1
-    cdef int i, n = self.criterion.n, min_rows = self.criterion.limits.min_rows, taken = 0
+    cdef int i, n = self.criterion.n, min_rows = self.limits.min_rows, taken = 0
     memset(self.bin_rows, 0, (bins.count + 1) * sizeof(int32_t))
     for i in range(n):
-        self.bin_rows[(top - entry.codes[i]) >> shift] += entry.codes[i] > low
+        self.bin_rows[(top - ordering.codes[i]) >> shift] += ordering.codes[i] > low
     bins.first = bins.last = 0
     for i in range(bins.count):
         taken += self.bin_rows[i]
@@ -176,22 +181,23 @@ cdef void narrow_to_leaf_size(SplitSearch self, Entry* entry) noexcept nogil:
         bins.last += n - taken >= min_rows
 
 
-cdef void settle(SplitSearch self) noexcept nogil:
-    """Scan the waiting entry's open bins, in runs from the lowest codes up."""
-    if not self.is_waiting:
-        return
-    self.is_waiting = False
-    cdef Entry* entry = self.waiting
-    cdef double lowest = lowest_open_ceiling(self)
-    if entry.ceiling < lowest:
-        return
+cdef int scan_deferred(SplitSearch self) except -1 nogil:
+    """Scan the deferred ordering's open bins, in runs from the lowest codes up."""
+    if not self.has_deferred:
+        return 0
+    self.has_deferred = False
+    cdef Ordering* ordering = self.deferred
+    cdef double lowest = lowest_open_bound(self)
+    if ordering.upper_bound < lowest:
+        return 0
 
-    cdef Bins* bins = &entry.bins
+    cdef Bins* bins = &ordering.bins
     cdef int bridge = bins.count // 32 + 1  # a run costs passes over the node, so close ones are joined
-    cdef int n_open = simd.select(<int32_t*>bins.ceiling, bins.count, float_bits(lowest), INT32_MAX, self.bin_rows)
+    cdef const int32_t* bounds = <int32_t*>bins.upper_bounds
+    cdef int n_open = simd.select(bounds, bins.count, float_bits(lowest), INT32_MAX, self.bin_rows)
     cdef int i, start, stop
     cdef int32_t first, last, taken = 0
-    begin(self, entry)
+    set_gain_to_beat(self, ordering)
     self.criterion.clear()
     i = n_open - 1
     while i >= 0:
@@ -202,10 +208,11 @@ cdef void settle(SplitSearch self) noexcept nogil:
         i -= 1
         first = max(bins.span.high - (start << bins.shift), bins.span.low + 1)
         last = bins.span.high - ((stop - 1) << bins.shift) - 1 if stop else bins.span.high
-        scan_cuts(self, entry, taken, first, last)
+        scan_cuts(self, ordering, taken, first, last)
         taken = last
-    if wins(self, entry):
-        self.waiting, self.best = self.best, entry
+    if improves_best(self, ordering):
+        self.deferred, self.best = self.best, ordering
+    return 0
 
 
 cdef union FloatBits:

@@ -1,13 +1,12 @@
 from treeforge._kernels.common.interrupt cimport count_work
-from treeforge._kernels.grow.constant_features cimport is_constant, is_empty
-from treeforge._kernels.grow.split_search cimport GAPS_LEFT, NO_GAPS, Entry
 from treeforge._kernels.common.random cimport mix, next_below
+from treeforge._kernels.grow.constant_features cimport is_constant, is_empty
+from treeforge._kernels.grow.split_search cimport MISSING_LEFT, NO_MISSING, Ordering
 from treeforge._kernels.simd.vectors cimport simd
 
 import numpy as np
 
 cdef enum:
-    MEDIAN_WORK = 8  # a row takes this much longer to move across a median than across a sum
     LOOKAHEAD = 16  # features; a sparse column is so short that fetching it takes longer than searching it
 
 cdef extern from * nogil:
@@ -18,28 +17,27 @@ cdef class Splitter(Workspace):
     """Draws a node's features, and divides its rows by the best of them."""
 
     def __init__(self, FeatureCodes features, ConstantFeatures constants, settings):
-        self.features, self.split_search, self.criterion = features, features.split_search, features.split_search.criterion
-        self.constants = constants
-        self.row_work = self.criterion.n_outputs * (MEDIAN_WORK if settings.criterion == "absolute_error" else 1)
+        self.features, self.constants = features, constants
+        self.search, self.criterion = features.search, features.search.criterion
         self.n_features, self.max_features = features.columns.n_features, settings.max_features
-        self.once_per_tree = settings.max_features_per_tree
-        self.candidates = <int32_t*>self.reserve(self.n_features, sizeof(int32_t))
+        self.once_per_tree, self.stops_early = settings.max_features_per_tree, settings.strategy.stop_early
+        self.drawable = <int32_t*>self.reserve(self.n_features, sizeof(int32_t))
         self.swaps = <int32_t*>self.reserve(self.n_features, sizeof(int32_t))
         self.level_sets = np.empty(0, np.int32)
 
     cdef void start_tree(self, uint64_t seed) noexcept nogil:
         cdef int i
         self.features.tree_seed = self.random = mix(seed + 1)
-        self.n_candidates, self.level_sets_size = self.n_features, 0
+        self.n_drawable, self.level_sets_size = self.n_features, 0
         for i in range(self.n_features):
-            self.candidates[i] = i
+            self.drawable[i] = i
         self.constants.start_tree()
         if self.once_per_tree and self.max_features < self.n_features:
             for i in range(self.max_features):
                 shuffle_next(self, i)
-            self.n_candidates = self.max_features
+            self.n_drawable = self.max_features
 
-    cdef int search(self, const Node* node) except -1 nogil:
+    cdef int find_cut(self, const Node* node) except -1 nogil:
         """Tell whether the node, which the criterion has loaded, has an allowed cut.
 
         A constant feature counts as a draw, but drawing goes on until one varies. The node's random stream and its
@@ -51,52 +49,53 @@ cdef class Splitter(Workspace):
         cdef bint any_varies = False
         self.features.rows, self.features.n = rows, node.n
         self.random = self.features.node_seed = node.seed
-        self.features.columns.enter(rows, node.n)
+        self.features.columns.start_node(rows, node.n)
         self.constants.visit(rows, node.start, node.n)
-        self.split_search.open()
-        while n_drawn < self.n_candidates and (n_drawn < self.max_features or not any_varies):
-            while n_shuffled < self.n_candidates and n_shuffled <= n_drawn + lookahead:
+        self.search.start_node()
+        while n_drawn < self.n_drawable and (n_drawn < self.max_features or not any_varies):
+            while n_shuffled < self.n_drawable and n_shuffled <= n_drawn + lookahead:
                 shuffle_next(self, n_shuffled)
                 n_shuffled += 1
-            feature = self.candidates[n_drawn]
+            feature = self.drawable[n_drawn]
             n_drawn += 1
             if is_constant(self.constants, feature):
                 continue
-            if not self.features.enter(feature, n_drawn):
+            if not self.features.try_feature(feature, n_drawn):
                 self.constants.constant_in[feature] = self.constants.node
-            elif self.split_search.best.cut.gain >= self.criterion.unbeatable_gain:
+            elif self.stops_early and self.search.best.cut.gain >= self.criterion.unbeatable_gain:
                 break
             else:
                 any_varies = True
-            count_work(&self.work, node.n * self.row_work)
-        count_work(&self.work, node.n * self.row_work + n_drawn)
+            count_work(&self.criterion.work, node.n * self.criterion.n_outputs)
+        count_work(&self.criterion.work, node.n * self.criterion.n_outputs + n_drawn)
 
         for i in range(n_shuffled - 1, -1, -1):
-            swap(self.candidates, i, self.swaps[i])
-        cdef bint found = self.split_search.close()
-        if found and self.split_search.best.n_coded < node.n:
+            swap(self.drawable, i, self.swaps[i])
+        cdef bint found = self.search.finish_node()
+        if found and self.search.best.n_coded < node.n:
             spread_codes(self, rows, node.n)
-        self.features.columns.leave(rows, node.n)
+        self.features.columns.end_node(rows, node.n)
         return found
 
     cdef int divide(self, const Node* node, Split* split) except -1 nogil:
-        """Partition the node's rows by the cut that `search` found, and describe it."""
-        cdef Entry* best = self.split_search.best
-        cdef int32_t* rows = self.criterion.planes + node.start
+        """Partition the node's rows by the cut that `find_cut` found, and describe it."""
+        cdef Ordering* best = self.search.best
+        cdef const int32_t* rows = self.criterion.rows
         split.feature, split.direction, split.middle = best.feature, best.direction, best.middle
-        if best.gaps == NO_GAPS:
+        if best.missing == NO_MISSING:
             split.missing_left = best.cut.left_weight > self.criterion.weight - best.cut.left_weight
         else:
-            split.missing_left = best.gaps == GAPS_LEFT
+            split.missing_left = best.missing == MISSING_LEFT
 
         if self.features.features[best.feature].n_levels:
             list_levels(self, rows, node.n, split)
         elif self.features.random_thresholds:
-            split.boundary.threshold = best.threshold
+            split.point.threshold = best.threshold
         else:
-            simd.find_neighbours(best.codes, node.n, best.cut.code, rows, split.boundary.neighbours)
-        cdef Py_ssize_t n_planes = self.criterion.n_planes, pitch = self.criterion.pitch
-        split.n_left = simd.partition(best.codes, node.n, best.cut.code, rows, n_planes, pitch, self.split_search.positions)
+            simd.find_neighbours(best.codes, node.n, best.cut.code, rows, split.point.neighbours)
+        split.n_left = self.criterion.tree_rows.partition(
+            node.start, node.n, best.codes, best.cut.code, self.search.positions
+        )
         return 0
 
 
@@ -108,8 +107,8 @@ cdef inline void shuffle_next(Splitter self, int place) noexcept nogil:
     """For a sparse column, also fetch where it starts, and the entries of an earlier one whose start has arrived."""
     cdef int32_t feature
     cdef int64_t entry
-    self.swaps[place] = place + next_below(&self.random, self.n_candidates - place)
-    swap(self.candidates, place, self.swaps[place])
+    self.swaps[place] = place + next_below(&self.random, self.n_drawable - place)
+    swap(self.drawable, place, self.swaps[place])
     if self.features.columns.is_sparse:
         feature = occupied(self, place)
         __builtin_prefetch(self.constants.constant_in + feature)
@@ -122,25 +121,25 @@ cdef inline void shuffle_next(Splitter self, int place) noexcept nogil:
 
 cdef inline int32_t occupied(Splitter self, int place) noexcept nogil:
     """The feature in a place; or feature 0, which costs nothing to fetch again, if it is known to be empty."""
-    return self.candidates[place] * (not is_empty(self.constants, self.candidates[place]))
+    return self.drawable[place] * (not is_empty(self.constants, self.drawable[place]))
 
 
 cdef void spread_codes(Splitter self, const int32_t* rows, int n) noexcept nogil:
     """Give the winning sparse column a code for every row."""
-    cdef Entry* best = self.split_search.best
-    cdef int32_t* codes = self.split_search.next.codes
+    cdef Ordering* best = self.search.best
+    cdef int32_t* codes = self.search.next.codes
     cdef int i
     self.features.columns.find(best.feature, rows, n)
     for i in range(n):
         codes[i] = best.codes[best.n_coded]
     for i in range(best.n_coded):
         codes[self.features.columns.positions[i]] = best.codes[i]
-    best.codes, self.split_search.next.codes = codes, best.codes
+    best.codes, self.search.next.codes = codes, best.codes
 
 
 cdef int list_levels(Splitter self, const int32_t* rows, int n, Split* split) except -1 nogil:
-    """Append the levels that do not go with the gaps."""
-    cdef Entry* best = self.split_search.best
+    """Append the levels that do not go with the missing values."""
+    cdef Ordering* best = self.search.best
     cdef int i = 0
     self.features.columns.read(best.feature, rows, n, self.features.values)
     self.features.levels.load(self.features.values, n)
@@ -156,5 +155,5 @@ cdef int list_levels(Splitter self, const int32_t* rows, int n, Split* split) ex
     self.level_sets[start] = self.features.levels.list_side(
         best.codes, best.cut.code, not split.missing_left, &self.level_sets[start + 1]
     )
-    split.boundary.levels, self.level_sets_size = start, start + 1 + self.level_sets[start]
+    split.point.levels, self.level_sets_size = start, start + 1 + self.level_sets[start]
     return 0

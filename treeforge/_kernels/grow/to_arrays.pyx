@@ -1,4 +1,4 @@
-"""From a grown tree to the arrays that _model/arrays.py describes."""
+"""From a grown tree to the arrays that tree/arrays.py describes."""
 
 from libc.math cimport INFINITY, NAN, isinf, isnan
 from libc.stdint cimport int32_t, uint8_t
@@ -8,7 +8,7 @@ from treeforge._kernels.grow.criteria.base cimport Criterion, true_weight
 from treeforge._kernels.grow.criteria.counts cimport ClassCounts
 from treeforge._kernels.grow.feature_codes cimport FeatureCodes
 from treeforge._kernels.grow.grower cimport Grower
-from treeforge._kernels.grow.nodes cimport NO_SPLIT, Boundary, Node, Split, child_of
+from treeforge._kernels.grow.nodes cimport NO_SPLIT, SplitPoint, Node, Split, child_of
 
 import numpy as np
 
@@ -55,7 +55,7 @@ def routing(Grower grower):
         while advance(&walk):
             if walk.split:
                 feature[node] = split_feature[split] = walk.split.feature
-                (<Boundary*>&threshold[split])[0], missing_left[split] = walk.split.boundary, walk.split.missing_left
+                (<SplitPoint*>&threshold[split])[0], missing_left[split] = walk.split.point, walk.split.missing_left
                 split += 1
             else:
                 feature[node], n_rows[node - split] = LEAF, walk.node.n
@@ -64,32 +64,32 @@ def routing(Grower grower):
 
 
 cdef resolve(Grower grower, const int32_t[::1] feature, double[::1] threshold):
-    """Turn the boundaries that stand in `threshold` into thresholds, and return the sets of levels."""
+    """Turn the split points that stand in `threshold` into thresholds, and return the sets of levels."""
     cdef FeatureCodes features = grower.splitter.features
     cdef const int32_t[::1] sets = grower.splitter.level_sets
     cdef int32_t[::1] n_levels = np.empty(grower.splitter.level_sets_size, np.int32)
     cdef int32_t[::1] levels = np.empty(grower.splitter.level_sets_size, np.int32)
     cdef Py_ssize_t split, i, n_sets = 0, n_listed = 0
-    cdef Boundary boundary
+    cdef SplitPoint point
     with nogil:
         for split in range(feature.shape[0]):
-            boundary = (<Boundary*>&threshold[split])[0]
+            point = (<SplitPoint*>&threshold[split])[0]
             if features.features[feature[split]].n_levels:
-                threshold[split], n_levels[n_sets] = NAN, sets[boundary.levels]
+                threshold[split], n_levels[n_sets] = NAN, sets[point.levels]
                 for i in range(n_levels[n_sets]):
-                    levels[n_listed + i] = sets[boundary.levels + 1 + i]
+                    levels[n_listed + i] = sets[point.levels + 1 + i]
                 n_listed += n_levels[n_sets]
                 n_sets += 1
             elif not features.random_thresholds:
                 threshold[split] = midpoint(
-                    features.columns.value(feature[split], boundary.neighbours[0]),
-                    features.columns.value(feature[split], boundary.neighbours[1]),
+                    features.columns.value(feature[split], point.neighbours[0]),
+                    features.columns.value(feature[split], point.neighbours[1]),
                 )
     return np.array(n_levels[:n_sets]), np.array(levels[:n_listed])
 
 
 cdef inline double midpoint(double low, double high) noexcept nogil:
-    """`high` is NaN where the gaps are split from the rest. A zero loses its sign, which depends on the row read."""
+    """`high` is NaN where missing is split from present. A zero loses its sign, which depends on the row read."""
     cdef double middle = (low + high) / 2
     if isinf(middle):
         middle = low / 2 + high / 2

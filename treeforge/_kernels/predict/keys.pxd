@@ -1,4 +1,4 @@
-"""A key is a number rounded up to float32, as an integer of the same order. Zero's is 0, and a gap's the largest."""
+"""A key is a number rounded up to float32, as an integer of the same order. Zero's is 0, and NaN's the largest."""
 
 from libc.stdint cimport INT32_MAX, int32_t
 

@@ -12,9 +12,10 @@ cdef enum:
 
 
 # A categorical split is followed by its levels, in as many records as they need. If `key` is positive, they are a
-# bit for each level up to `key`, which stands for all later ones and for a gap. Otherwise, a list of -key levels.
-cdef struct Split:
-    int32_t key  # see key_above; plus one if gaps go left, which wraps their key round to the smallest
+# bit for each level up to `key`, which stands for all later ones and for a missing value.
+# Otherwise they are a list of -key levels.
+cdef struct PackedSplit:
+    int32_t key  # see key_above; plus one if missing values go left, which wraps their key round to the smallest
     uint32_t test  # the feature, above the flags
     int32_t child[2]  # the number of records to advance, or for a leaf ~payload
 
@@ -39,7 +40,7 @@ cdef class Payloads:
 cdef class PackedForest:
     cdef readonly Py_ssize_t n_trees, n_features, n_records, total_depth
     cdef bint has_levels
-    cdef Split* splits
+    cdef PackedSplit* splits
     cdef PackedTree* trees  # and one more, whose root is the end
     cdef list owned
 

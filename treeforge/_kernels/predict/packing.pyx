@@ -50,7 +50,7 @@ cdef class PackedForest:
             tree[1].root = tree.root + n_records
             tree += 1
         self.n_records = tree.root
-        self.splits = <Split*>allocate(self.owned, self.n_records * sizeof(Split))
+        self.splits = <PackedSplit*>allocate(self.owned, self.n_records * sizeof(PackedSplit))
 
     def pack(self, Payloads payloads, Py_ssize_t start, Py_ssize_t stop):
         cdef Py_ssize_t i, n_leaves = 1, depths = 0
@@ -72,12 +72,12 @@ cdef void* allocate(list owner, Py_ssize_t n_bytes) except NULL:
     return <void*>(<size_t>address(memory) + 63 & ~<size_t>63)
 
 
-cdef Py_ssize_t pack_tree(PackedTree* tree, Split* records, int32_t* payloads, Subtree* stack) noexcept nogil:
+cdef Py_ssize_t pack_tree(PackedTree* tree, PackedSplit* records, int32_t* payloads, Subtree* stack) noexcept nogil:
     """Return the number of steps on the tree's longest path. `payloads` is used up."""
     if not tree.n_splits:
-        records[tree.root] = Split(INT32_MAX - 1, 0, [~payloads[0], ~payloads[0]])  # a key that no number has
+        records[tree.root] = PackedSplit(INT32_MAX - 1, 0, [~payloads[0], ~payloads[0]])  # a key that no number has
         return 1
-    cdef Split* splits = records + tree[1].root - tree.n_splits
+    cdef PackedSplit* splits = records + tree[1].root - tree.n_splits
     cdef Py_ssize_t depth = link_splits(tree, splits, payloads, stack)
     cdef int32_t i, side
     for i in range(tree.n_splits):
@@ -91,7 +91,7 @@ cdef Py_ssize_t pack_tree(PackedTree* tree, Split* records, int32_t* payloads, S
 
 
 cdef Py_ssize_t link_splits(
-    const PackedTree* tree, Split* splits, const int32_t* payloads, Subtree* stack
+    const PackedTree* tree, PackedSplit* splits, const int32_t* payloads, Subtree* stack
 ) noexcept nogil:
     """Give each split its feature and its children's tops, from the last node back, and return the depth.
 
@@ -115,12 +115,14 @@ cdef Py_ssize_t link_splits(
     return last >> 32
 
 
-cdef void insert_levels(PackedTree* tree, const Split* splits, Split* records, int32_t* places) noexcept nogil:
+cdef void insert_levels(
+    PackedTree* tree, const PackedSplit* splits, PackedSplit* records, int32_t* places
+) noexcept nogil:
     """Move the splits, which are at the end of `records`, forward and apart, and put each set after its split."""
     cdef const int32_t* n_levels = tree.n_levels
     cdef const int32_t* levels = tree.levels
     cdef Py_ssize_t i, side, place = 0
-    cdef Split* split
+    cdef PackedSplit* split
     for i in range(tree.n_splits):
         places[i], tree.thresholds[place] = place, tree.threshold[i]
         split = records + place
@@ -155,7 +157,7 @@ cdef inline Py_ssize_t count_level_records(int32_t key) noexcept nogil:
     return key // 128 + 1 if key > 0 else (3 - <Py_ssize_t>key) // 4
 
 
-cdef inline Py_ssize_t write_levels(Split* split, const int32_t* levels, Py_ssize_t n_levels) noexcept nogil:
+cdef inline Py_ssize_t write_levels(PackedSplit* split, const int32_t* levels, Py_ssize_t n_levels) noexcept nogil:
     """Return the number of records that they take."""
     cdef uint32_t* words = <uint32_t*>(split + 1)
     split.key = levels_key(levels, n_levels)
@@ -164,7 +166,7 @@ cdef inline Py_ssize_t write_levels(Split* split, const int32_t* levels, Py_ssiz
     if split.key < 0:
         memcpy(words, levels, n_levels * sizeof(int32_t))
     else:
-        memset(words, 0, n_records * sizeof(Split))
+        memset(words, 0, n_records * sizeof(PackedSplit))
         for i in range(n_levels):
             words[levels[i] >> 5] |= 1U << (levels[i] & 31)
     return n_records

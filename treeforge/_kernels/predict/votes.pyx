@@ -63,7 +63,7 @@ cdef inline void add_values(
                 totals[row * n_slots + k] += scale * values[payloads[row] * n_slots + k]
 
 
-cdef struct Share:
+cdef struct ClassShare:
     double share
     int32_t slot
     bint is_last
@@ -73,7 +73,7 @@ cdef struct ClassTree:
     const int32_t* n_entries
     const int32_t* slot
     const double* weight
-    Share* shares
+    ClassShare* shares
 
 
 @cython.final
@@ -102,7 +102,7 @@ cdef class ClassVotes(Votes):
                 <const int32_t*>address(arrays.n_entries),
                 <const int32_t*>address(arrays.slot),
                 <const double*>address(arrays.weight),
-                <Share*>allocate(self.owned, (most_shares + 2) * sizeof(Share)),
+                <ClassShare*>allocate(self.owned, (most_shares + 2) * sizeof(ClassShare)),
             )
 
     cdef void write(self, Py_ssize_t index, const PackedTree* tree, int32_t* out) noexcept nogil:
@@ -126,7 +126,7 @@ cdef class ClassVotes(Votes):
         cdef Py_ssize_t leaf, i, n_leaves = len(self.owned[0][tree].n_entries), room = len(self.owned[0][tree].slot)
         cdef Py_ssize_t n_new, n_votes = 0
         cdef list scratch = []
-        cdef Share* shares = <Share*>allocate(scratch, self.n_slots * sizeof(Share))
+        cdef ClassShare* shares = <ClassShare*>allocate(scratch, self.n_slots * sizeof(ClassShare))
         arrays = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room)
         cdef int32_t[::1] leaves = arrays[0], slots = arrays[1]
         cdef double[::1] values = arrays[2]
@@ -143,7 +143,7 @@ cdef class ClassVotes(Votes):
     cdef void write_pairs(self, ClassTree rest, Py_ssize_t n_leaves, int32_t* out) noexcept nogil:
         cdef double* pairs = <double*>rest.shares
         cdef Py_ssize_t leaf, i, n_pairs = 2
-        cdef Share[2] shares
+        cdef ClassShare[2] shares
         pairs[:4] = [1, 0, 0, 1]
         for leaf in range(n_leaves):
             out[leaf] = rest.slot[0]
@@ -157,7 +157,7 @@ cdef class ClassVotes(Votes):
             rest.weight += rest.n_entries[leaf]
 
     cdef Py_ssize_t write_shares(
-        self, const int32_t* slot, const double* weight, Py_ssize_t n_entries, Share* out
+        self, const int32_t* slot, const double* weight, Py_ssize_t n_entries, ClassShare* out
     ) noexcept nogil:
         """One leaf's share of each class or, for a hard vote, its first heaviest class, in each output."""
         cdef Py_ssize_t i, heaviest, start = 0, stop = 0, n_shares = 0
@@ -171,7 +171,7 @@ cdef class ClassVotes(Votes):
                 stop += 1
             for i in range(start, stop):
                 if not self.hard or i == heaviest:
-                    out[n_shares] = Share(1 if self.hard else weight[i] / total, slot[i], False)
+                    out[n_shares] = ClassShare(1 if self.hard else weight[i] / total, slot[i], False)
                     n_shares += 1
             start = stop
             output_end += 1
@@ -180,7 +180,7 @@ cdef class ClassVotes(Votes):
 
     cdef void add(self, Py_ssize_t tree, const int32_t* payloads, Py_ssize_t n_rows, double* totals) noexcept nogil:
         cdef Py_ssize_t row, n_slots = self.n_slots
-        cdef const Share* entry
+        cdef const ClassShare* entry
         if n_slots == 2:
             add_values(payloads, n_rows, <const double*>self.trees[tree].shares, 2, 1, totals)
             return

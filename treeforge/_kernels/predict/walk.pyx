@@ -12,7 +12,7 @@ from libc.stdlib cimport free
 
 from treeforge._kernels.predict.keys cimport FloatBits
 from treeforge._kernels.predict.packing cimport (
-    CATEGORICAL, FLAG_BITS, MAX_RECORDS, MISSING_LEFT, PackedForest, PackedTree, Split,
+    CATEGORICAL, FLAG_BITS, MAX_RECORDS, MISSING_LEFT, PackedForest, PackedTree, PackedSplit,
 )
 from treeforge._kernels.predict.tiles cimport Rows
 
@@ -101,7 +101,7 @@ cdef class Walker:
 
     cdef Batch batch
     cdef const PackedTree* trees  # from the batch's first
-    cdef const Split* splits  # likewise
+    cdef const PackedSplit* splits  # likewise
     cdef const int32_t* tile  # from the batch's first row
     cdef Ahead ahead
     cdef Lanes walking, arrived, unsure
@@ -183,14 +183,14 @@ cdef class Walker:
         """Move `lanes` one step. Those still under way follow the first `n_kept` of `self.walking`."""
         cdef const int32_t* tile = self.tile
         cdef const uint32_t* words = <const uint32_t*>self.splits
-        cdef const Split* split
+        cdef const PackedSplit* split
         cdef uint32_t place, tag
         cdef int32_t cell, key, child
         cdef Py_ssize_t i
         cdef bint right
         for i in range(lanes.n):
             place, tag = lanes.place[i], lanes.tag[i]
-            split = <const Split*>(words + place)
+            split = <const PackedSplit*>(words + place)
             cell = tile[(tag >> LANE_BITS) + (split.test >> FLAG_BITS)]
             key = <int32_t>(<uint32_t>cell + (split.test & MISSING_LEFT))
             if split.test & CATEGORICAL:
@@ -207,11 +207,11 @@ cdef class Walker:
             n_kept += child >= 0
         self.walking.n = n_kept
 
-    cdef inline bint exceeds_threshold(self, const Split* split, uint32_t tag) noexcept nogil:
+    cdef inline bint exceeds_threshold(self, const PackedSplit* split, uint32_t tag) noexcept nogil:
         cdef const PackedTree* tree = self.trees + tag % MAX_LANES // <uint32_t>self.batch.n_rows
         return self.read_cell(split, tag) > tree.thresholds[split - self.forest.splits - tree.root]
 
-    cdef inline bint is_listed(self, const Split* split, int32_t cell, uint32_t tag) noexcept nogil:
+    cdef inline bint is_listed(self, const PackedSplit* split, int32_t cell, uint32_t tag) noexcept nogil:
         cdef const int32_t* levels = <const int32_t*>(split + 1)
         cdef int32_t bit, half, n_levels = -split.key
         cdef FloatBits bounded
@@ -226,6 +226,6 @@ cdef class Walker:
             n_levels -= half
         return levels[0] == level
 
-    cdef inline double read_cell(self, const Split* split, uint32_t tag) noexcept nogil:
+    cdef inline double read_cell(self, const PackedSplit* split, uint32_t tag) noexcept nogil:
         cdef uint32_t row = tag % MAX_LANES % <uint32_t>self.batch.n_rows
         return self.rows.read(self.batch.first_row + row, split.test >> FLAG_BITS)

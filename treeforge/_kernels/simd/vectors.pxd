@@ -13,7 +13,7 @@ cdef extern from "simd/fit/routines.h" nogil:
     ctypedef struct Span "tf_span":
         int32_t low, high
 
-    ctypedef struct Share "tf_share":
+    ctypedef struct Taken "tf_taken":
         int32_t rows, weight
 
     ctypedef struct Extent "tf_extent":
@@ -28,10 +28,10 @@ cdef extern from "simd/fit/routines.h" nogil:
     ctypedef struct Bins "tf_bins":
         Span span
         int32_t shift, count, stride, first, last
-        float* ceiling
+        float* upper_bounds
 
     ctypedef struct Bounds "tf_bounds":
-        float reached, ceiling
+        float reached, upper_bound
 
     ctypedef struct ClassNode "tf_class_node":
         int32_t n, n_classes, weight
@@ -57,19 +57,19 @@ cdef extern from "simd/fit/routines.h" nogil:
         int partition(const int32_t*, int, int32_t, int32_t*, int, size_t, int32_t*) noexcept nogil
         void count_smaller(const int32_t*, int, int32_t*) noexcept nogil
         int list_classes(const int32_t*, int, int32_t*) noexcept nogil
-        Share weigh_classes(const int32_t*, int32_t, int32_t, const ClassNode*, int64_t*) noexcept nogil
+        Taken weigh_classes(const int32_t*, int32_t, int32_t, const ClassNode*, int64_t*) noexcept nogil
         void pack_classes(const ClassNode*) noexcept nogil
         Extent extent(const double*, int) noexcept nogil
         void compare(const double*, int, double, bint, int32_t*) noexcept nogil
         void count_lower_values(const double*, int, int32_t*) noexcept nogil
         int64_t fix_targets(const double*, const int32_t*, int, double, double, int64_t*) noexcept nogil
-        Share weigh_terms(
+        Taken weigh_terms(
             const int32_t*, int, int32_t, int32_t, const int32_t*, const int64_t*, int64_t*
         ) noexcept nogil
         double make_residuals(const double*, const int32_t*, int, double, double, SumNode*) noexcept nogil
         void pair_classes(const int32_t*, int, int32_t, const ClassNode*, Cut*) noexcept nogil
         void pair_sums(const int32_t*, int, int32_t, const SumNode*, Cut*) noexcept nogil
-        void tally(
+        void add_to_bins(
             const int32_t*, int, const Bins*, const int32_t*, const int32_t*, const int32_t*, int32_t*
         ) noexcept nogil
         Bounds bound_gini(const Bins*, const int32_t*, const ClassNode*, int32_t*) noexcept nogil

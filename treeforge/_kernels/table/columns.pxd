@@ -1,7 +1,7 @@
 from libc.stdint cimport int32_t, int64_t
 
-from treeforge._kernels.table.cells cimport Cells
 from treeforge._kernels.common.workspace cimport Workspace
+from treeforge._kernels.table.cells cimport Cells
 
 
 cdef class Columns(Workspace):
@@ -17,8 +17,8 @@ cdef class Columns(Workspace):
     cdef int32_t* positions  # in the node, of the entries last found
     cdef int32_t* offsets  # in the column, of the same
 
-    cdef void enter(self, const int32_t* rows, int n) noexcept nogil
-    cdef void leave(self, const int32_t* rows, int n) noexcept nogil
+    cdef void start_node(self, const int32_t* rows, int n) noexcept nogil
+    cdef void end_node(self, const int32_t* rows, int n) noexcept nogil
     cdef int find(self, int feature, const int32_t* rows, int n) noexcept nogil
     cdef void read(self, int feature, const int32_t* rows, int count, double* values) noexcept nogil
     cdef double value(self, int feature, int32_t row) noexcept nogil

@@ -31,13 +31,13 @@ cdef class Columns(Workspace):
                 self.cells[feature] = Cells(data + column * column_stride, row_stride, kind)
                 feature += 1
 
-    cdef void enter(self, const int32_t* rows, int n) noexcept nogil:
-        """Call before reading a node, and `leave` after."""
+    cdef void start_node(self, const int32_t* rows, int n) noexcept nogil:
+        """Call before reading a node, and `end_node` after."""
         cdef int i
         for i in range(n if self.is_sparse else 0):
             self.place[rows[i]] = i + 1
 
-    cdef void leave(self, const int32_t* rows, int n) noexcept nogil:
+    cdef void end_node(self, const int32_t* rows, int n) noexcept nogil:
         cdef int i
         for i in range(n if self.is_sparse else 0):
             self.place[rows[i]] = 0

@@ -2,12 +2,12 @@
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
-from treeforge._kernels.table.cells cimport Cells, read_cell
-from treeforge._kernels.table.columns cimport Columns
 from treeforge._kernels.common.numbers cimport bit_length
-from treeforge._kernels.table.ranking cimport Ranking, rank
 from treeforge._kernels.common.sorting cimport Sorter
 from treeforge._kernels.common.workspace cimport Workspace
+from treeforge._kernels.table.cells cimport Cells, read_cell
+from treeforge._kernels.table.columns cimport Columns
+from treeforge._kernels.table.ranking cimport Ranking, rank
 
 cdef enum:
     TILE_ROWS = 128  # rows of a transposition that stay in the first-level cache
@@ -26,7 +26,9 @@ cdef class Presorter(Workspace):
         self.values = <double*>self.reserve(group_size * columns.n_rows, sizeof(double))
         self.codes = <int32_t*>self.reserve(columns.n_rows, sizeof(int32_t))
 
-    def rank(self, const int64_t[::1] features, uint8_t[:, ::1] by_column, uint8_t[::1] widths, uint8_t[::1] has_missing):
+    def rank(
+        self, const int64_t[::1] features, uint8_t[:, ::1] by_column, uint8_t[::1] widths, uint8_t[::1] has_missing
+    ):
         """Neighbouring columns are read together, since in a C-ordered array they share cache lines."""
         cdef Py_ssize_t n = self.columns.n_rows, member, feature, tile, row
         cdef Cells cells
@@ -40,7 +42,7 @@ cdef class Presorter(Workspace):
                         self.values[member * n + row] = read_cell(cells, row)
             for member in range(features.shape[0]):
                 feature = features[member]
-                ranking = rank(self.values + member * n, n, self.codes, self.sorter)
+                rank(self.values + member * n, n, self.codes, self.sorter, &ranking)
                 width = (bit_length(ranking.highest | 1) + 7) // 8
                 widths[feature], has_missing[feature] = width, ranking.has_missing
                 write_codes(self.codes, n, width, &by_column[feature, 0])

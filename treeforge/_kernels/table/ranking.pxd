@@ -8,4 +8,4 @@ cdef struct Ranking:
     bint has_missing  # if so, they have code zero
 
 
-cdef Ranking rank(const double* values, int n, int32_t* codes, Sorter sorter) noexcept nogil
+cdef int rank(const double* values, int n, int32_t* codes, Sorter sorter, Ranking* ranking) except -1 nogil

@@ -9,16 +9,19 @@ from treeforge._kernels.common.sorting cimport code_of, make_key, position_of
 from treeforge._kernels.simd.vectors cimport Extent, simd
 
 
-cdef Ranking rank(const double* values, int n, int32_t* codes, Sorter sorter) noexcept nogil:
+cdef int rank(const double* values, int n, int32_t* codes, Sorter sorter, Ranking* ranking) except -1 nogil:
     cdef Extent extent = simd.extent(values, n)
     cdef bint is_narrow = extent.low <= extent.high and extent.high - extent.low < n and fabs(extent.low) < 1e15
     if is_narrow and offset_integers(values, n, extent.low, codes):
-        return close_ranks(codes, n, <int>(extent.high - extent.low) + 2, extent.has_missing, <int32_t*>sorter.keys)
-    return rank_by_sorting(values, n, extent.has_missing, codes, sorter)
+        ranking.highest = close_ranks(codes, n, <int>(extent.high - extent.low) + 2, <int32_t*>sorter.keys) - 1
+    else:
+        ranking.highest = rank_by_sorting(values, n, extent.has_missing, codes, sorter)
+    ranking.has_missing = extent.has_missing
+    return 0
 
 
 cdef bint offset_integers(const double* values, int n, double low, int32_t* codes) noexcept nogil:
-    """Code each value by its distance from `low` plus one, and gaps by zero, provided that all are whole numbers."""
+    """Code each value by its distance from `low` plus one, and NaN by zero, provided that all are whole numbers."""
     cdef int i
     if low != <int64_t>low:
         return False
@@ -32,8 +35,8 @@ cdef bint offset_integers(const double* values, int n, double low, int32_t* code
     return True
 
 
-cdef Ranking close_ranks(int32_t* codes, int n, int n_codes, bint has_missing, int32_t* table) noexcept nogil:
-    """Renumber the codes so that none is unused."""
+cdef int close_ranks(int32_t* codes, int n, int n_codes, int32_t* table) noexcept nogil:
+    """Renumber the codes so that none is unused, and return how many there are."""
     cdef int i, n_used = 0
     memset(table, 0, n_codes * sizeof(int32_t))
     for i in range(n):
@@ -42,11 +45,11 @@ cdef Ranking close_ranks(int32_t* codes, int n, int n_codes, bint has_missing, i
         table[i], n_used = n_used, n_used + table[i]
     for i in range(n):
         codes[i] = table[codes[i]]
-    return Ranking(n_used - 1, has_missing)
+    return n_used
 
 
-cdef Ranking rank_by_sorting(const double* values, int n, bint has_missing, int32_t* codes, Sorter sorter) noexcept nogil:
-    """Sort by 32 bits. They are the whole of a float32; for other values, sort each run of ties by the other 32."""
+cdef int rank_by_sorting(const double* values, int n, bint has_missing, int32_t* codes, Sorter sorter) except -1 nogil:
+    """Return the highest code. Keys hold 32 bits, all of a float32; doubles that tie there are sorted by the rest."""
     cdef uint64_t* keys = sorter.keys
     cdef bint is_single = True
     cdef int i, start = 0, stop, n_values = 0
@@ -69,17 +72,17 @@ cdef Ranking rank_by_sorting(const double* values, int n, bint has_missing, int3
             code += i == start or code_of(keys[i]) != code_of(keys[i - 1])
             codes[position_of(keys[i])] = code
         start = stop
-    return Ranking(code, has_missing)
+    return code
 
 
-cdef inline void sort_by_low_bits(const double* values, uint64_t* keys, int n, Sorter sorter) noexcept nogil:
+cdef inline int sort_by_low_bits(const double* values, uint64_t* keys, int n, Sorter sorter) except -1 nogil:
     cdef uint32_t bits, low = UINT32_MAX, high = 0
     cdef int i
     for i in range(n):
         bits = <uint32_t>double_order(values[position_of(keys[i])])
         keys[i] = make_key(bits, position_of(keys[i]))
         low, high = min(low, bits), max(high, bits)
-    sorter.sort(keys, n, low, high)
+    return sorter.sort(keys, n, low, high)
 
 
 cdef inline uint32_t single_order(double value) noexcept nogil:

@@ -1,45 +1,33 @@
 from libc.math cimport INFINITY
 
 from treeforge._kernels.common.numbers cimport bit_length, exponent_above, power_of_two
-from treeforge._kernels.simd.vectors cimport MAX_PAIR_ROWS, PADDING, simd
+from treeforge._kernels.grow.tree_rows cimport COUNT_LIST
+from treeforge._kernels.simd.vectors cimport MAX_PAIR_ROWS, simd
 
 
 cdef class Criterion(Workspace):
     """The statistics of one node, and of the rows moved to the left of a cut.
 
     They are integers, so a gain depends on which rows are left and never on the order in which they came.
-    The methods without a body here are each criterion's own.
+    base.pxd lists the methods that a criterion must define; one that lacks any cannot be constructed.
     """
 
-    def __init__(self, Py_ssize_t capacity, Py_ssize_t n_outputs, Py_ssize_t n_label_planes, strategy):
-        self.capacity, self.n_outputs = capacity, n_outputs
+    def __init__(self, Py_ssize_t capacity, Py_ssize_t n_outputs, strategy, labels=None):
+        """`labels`, an int32 for each row and output, are kept in order beside the tree's rows."""
+        require_methods(self)
+        self.capacity, self.n_outputs, self.row_cost = capacity, n_outputs, n_outputs
         self.pair_rows = min(strategy.pair_rows, MAX_PAIR_ROWS)
         self.bin_rows = strategy.bin_rows
-        self.n_planes, self.pitch = 2 + n_label_planes, capacity + PADDING
-        self.planes = <int32_t*>self.reserve(self.n_planes * self.pitch, sizeof(int32_t))
+        self.tree_rows = TreeRows(capacity, labels)
         self.real_weights = <int64_t*>self.reserve(capacity, sizeof(int64_t))
 
-    cdef int start_tree(self, Weights weights) noexcept nogil:
-        """Take in the rows of positive weight, and return their number."""
-        cdef int row, n = 0
-        for row in range(self.capacity):
-            self.planes[n] = row
-            if weights.whole:
-                self.planes[self.pitch + n] = weights.whole[row]
-                n += weights.whole[row] > 0
-            else:
-                n += weights.real[row] > 0
-        self.tree_weights = weights
-        self.visit(0, n)
-        cdef double total = self.weigh()
-        self.tree_scale = 1 if weights.whole else power_of_two(-exponent_above(total))
-        self.tree_weights.total = total * self.tree_scale
-        return n
+    cdef void start_tree(self) noexcept nogil:
+        """Called once `tree_rows` has the rows of a new tree."""
 
     cdef void visit(self, int start, int n) noexcept nogil:
         """Make a stretch of the tree's rows the node."""
-        self.n, self.rows = n, self.planes + start
-        self.counts = self.rows + self.pitch if self.tree_weights.whole else NULL
+        self.n, self.rows = n, self.tree_rows.lists + start
+        self.counts = self.rows + COUNT_LIST * self.tree_rows.pitch if self.tree_rows.weights.whole else NULL
         self.unbeatable_gain, self.weight_unit = INFINITY, 1
         self.shortcuts.has_pairs, self.shortcuts.max_bins = False, 0
 
@@ -51,7 +39,7 @@ cdef class Criterion(Workspace):
             total += true_weight(self, i)
         return total
 
-    cdef bint load(self) noexcept nogil:
+    cdef int load(self) except -1 nogil:
         """Tell whether the node's targets differ, and if so get ready to try cuts."""
 
     cdef void fix_weights(self) noexcept nogil:
@@ -70,62 +58,63 @@ cdef class Criterion(Workspace):
             for i in range(self.n):
                 self.real_weights[i] = max(1, <int64_t>(true_weight(self, i) * lift * scale))
                 total += self.real_weights[i]
-            self.weight_unit = self.tree_scale / lift / scale
+            self.weight_unit = self.tree_rows.scale / lift / scale
         self.weight = total
 
     cdef void clear(self) noexcept nogil:
         """Put every row on the right."""
         self.left_rows, self.left_weight = 0, 0
 
-    cdef void mirror(self) noexcept nogil:
+    cdef void swap_sides(self) noexcept nogil:
         """Swap the sides."""
         self.left_rows, self.left_weight = self.n - self.left_rows, self.weight - self.left_weight
 
-    cdef void take(self, const int32_t* positions, int n) noexcept nogil:
+    cdef void move_rows(self, const int32_t* positions, int n) noexcept nogil:
         """Move rows to the left."""
 
-    cdef void take_between(self, const int32_t* codes, int32_t start, int32_t stop, int32_t* scratch) noexcept nogil:
+    cdef void move_between(self, const int32_t* codes, int32_t start, int32_t stop, int32_t* scratch) noexcept nogil:
         """Move to the left the rows whose code is at least `start` and below `stop`."""
-        self.take(scratch, simd.select(codes, self.n, start, stop, scratch))
+        self.move_rows(scratch, simd.select(codes, self.n, start, stop, scratch))
 
-    cdef void scan(self, const uint64_t* keys, int n, int32_t last_cut, Cut* best) noexcept nogil:
+    cdef int scan(self, const uint64_t* keys, int n, int32_t last_cut, Limits* limits, Cut* best) except -1 nogil:
         """Move sorted rows to the left, trying the cut before each new code and then `last_cut`."""
-
-    cdef bint allows(self, int32_t cut) noexcept nogil:
-        cdef Limits* limits = &self.limits
-        if cut < limits.first_cut or min(self.left_rows, self.n - self.left_rows) < limits.min_rows:
-            return False
-        if min(self.left_weight, self.weight - self.left_weight) * self.weight_unit < limits.min_weight:
-            return False
-        if not limits.direction:
-            return True
-        cdef double left = self.side_value(True), right = self.side_value(False)
-        cdef double low = left if limits.direction > 0 else right, high = right if limits.direction > 0 else left
-        if not limits.lowest <= low <= high <= limits.highest:
-            return False
-        self.middle = min(max(low / 2 + high / 2, low), high)
-        return True
 
     cdef double side_value(self, bint left) noexcept nogil:
         """What a side would predict, as `describe` gives it."""
 
-    cdef double ceiling(self, const int32_t* positions, int n) noexcept nogil:
+    cdef double upper_bound(self, const int32_t* positions, int n) noexcept nogil:
         """No cut that parts some of these rows from all the others gains more than this."""
         return INFINITY
 
-    cdef void pair(self, const int32_t* codes, Cut* best) noexcept nogil:
+    cdef int pair(self, const int32_t* codes, const Limits* limits, Cut* best) except -1 nogil:
         """Try every cut of a small node at once, if `shortcuts` offers that."""
+        raise NotImplementedError("The criterion offers pairs, but does not define pair.")
 
-    cdef Bounds bound(self, const int32_t* codes, const Bins* bins) noexcept nogil:
-        """Put a ceiling on the gains in each bin, if `shortcuts` offers that."""
-        return Bounds(0, INFINITY)
+    cdef int bound(self, const int32_t* codes, const Bins* bins, Bounds* bounds) except -1 nogil:
+        """Find an upper bound on the gains in each bin, if `shortcuts` offers that."""
+        raise NotImplementedError("The criterion offers bins, but does not define bound.")
 
-    cdef int count_views(self) noexcept nogil:
-        """A view is a response, one output or one class, by whose mean the levels of a category can be ordered."""
-        return min(self.n_outputs, <int>MAX_VIEWS)
+    cdef int count_responses(self) noexcept nogil:
+        """A response is one output or one class, by whose mean the levels of a category can be ordered."""
+        return min(self.n_outputs, <int>MAX_RESPONSES)
 
-    cdef void add_view(self, int view, const int32_t* groups, int64_t* sums) noexcept nogil:
-        """Sum a view's weighted responses by group."""
+    cdef void sum_response(self, int response, const int32_t* groups, int64_t* sums) noexcept nogil:
+        """Add each row's weighted response to its group's sum."""
 
-    cdef double describe(self, double* value) noexcept nogil:
+    cdef double describe(self, double* value) except? -1 nogil:
         """Write what the rows predict (for classes, the share of the second) and return a regressor's impurity."""
+
+
+cdef require_methods(Criterion criterion):
+    """Cython has no abstract methods, so look for those that are still the empty ones above."""
+    inherits = {
+        "load": <void*>criterion.load == <void*>Criterion.load,
+        "move_rows": <void*>criterion.move_rows == <void*>Criterion.move_rows,
+        "scan": <void*>criterion.scan == <void*>Criterion.scan,
+        "side_value": <void*>criterion.side_value == <void*>Criterion.side_value,
+        "sum_response": <void*>criterion.sum_response == <void*>Criterion.sum_response,
+        "describe": <void*>criterion.describe == <void*>Criterion.describe,
+    }
+    missing = [name for name in inherits if inherits[name]]
+    if missing:
+        raise NotImplementedError(f"The criterion {type(criterion).__name__} does not define {', '.join(missing)}.")

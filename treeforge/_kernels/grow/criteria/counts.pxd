@@ -5,8 +5,7 @@ from treeforge._kernels.simd.vectors cimport Bins, ClassNode
 
 
 cdef class ClassCounts(Criterion):
-    cdef const int32_t[:, ::1] labels  # as slots
-    cdef Py_ssize_t n_slots
+    cdef Py_ssize_t n_slots, pitch
 
     cdef const int32_t* slots  # of each output and position, `pitch` apart
     cdef int32_t* present  # the slots that occur in the node
@@ -14,7 +13,7 @@ cdef class ClassCounts(Criterion):
     cdef int64_t* totals  # of each slot
     cdef int64_t* left
     cdef ClassNode node  # the same, for the vector routines
-    cdef int32_t* histogram  # a plane of bins for each slot
+    cdef int32_t* histogram  # a series of bins for each slot
     cdef int32_t* carries
 
     cdef bint can_bin(self) noexcept nogil

@@ -1,7 +1,8 @@
 from libc.string cimport memset
 
-from treeforge._kernels.grow.criteria.base cimport MAX_BINS, MAX_VIEWS, Weights, fixed_weight, true_weight
-from treeforge._kernels.simd.vectors cimport FEW_CLASSES, PADDING, Share, simd
+from treeforge._kernels.grow.criteria.base cimport MAX_BINS, MAX_RESPONSES, fixed_weight, true_weight
+from treeforge._kernels.grow.tree_rows cimport FIRST_LABEL_LIST
+from treeforge._kernels.simd.vectors cimport FEW_CLASSES, PADDING, Taken, simd
 
 cdef enum:
     MAX_LISTED_SLOTS = 32
@@ -12,8 +13,8 @@ cdef class ClassCounts(Criterion):
     """The weight of each class. A slot is a class number plus the classes of all earlier outputs."""
 
     def __init__(self, const int32_t[:, ::1] labels, Py_ssize_t n_slots, strategy):
-        Criterion.__init__(self, labels.shape[0], labels.shape[1], labels.shape[1], strategy)
-        self.labels, self.n_slots = labels, n_slots
+        Criterion.__init__(self, labels.shape[0], labels.shape[1], strategy, labels)
+        self.n_slots, self.pitch = n_slots, self.tree_rows.pitch
         self.present = <int32_t*>self.reserve(n_slots, sizeof(int32_t))
         self.totals = <int64_t*>self.reserve(n_slots, sizeof(int64_t))
         self.left = <int64_t*>self.reserve(n_slots, sizeof(int64_t))
@@ -21,19 +22,12 @@ cdef class ClassCounts(Criterion):
         self.carries = <int32_t*>self.reserve(n_slots, sizeof(int32_t))
         self.node.classes, self.node.totals = self.present, self.totals
 
-    cdef int start_tree(self, Weights weights) noexcept nogil:
-        cdef Py_ssize_t i, output, n = Criterion.start_tree(self, weights)
-        for output in range(self.n_outputs):
-            for i in range(n):
-                self.planes[(2 + output) * self.pitch + i] = self.labels[self.planes[i], output]
-        return n
-
     cdef void visit(self, int start, int n) noexcept nogil:
         Criterion.visit(self, start, n)
-        self.slots = self.rows + 2 * self.pitch
+        self.slots = self.rows + FIRST_LABEL_LIST * self.pitch
         self.node.n, self.node.slots, self.node.counts = n, self.slots, self.counts
 
-    cdef bint load(self) noexcept nogil:
+    cdef int load(self) except -1 nogil:
         cdef int k
         for k in range(self.n_present):
             self.totals[self.present[k]] = 0
@@ -45,7 +39,7 @@ cdef class ClassCounts(Criterion):
                 self.weight = simd.weigh_classes(self.slots, 0, MAX_LISTED_SLOTS, &self.node, self.totals).weight
                 return True
         self.fix_weights()
-        tally_classes(self)
+        count_classes(self)
         return self.n_present > self.n_outputs
 
     cdef void clear(self) noexcept nogil:
@@ -54,13 +48,13 @@ cdef class ClassCounts(Criterion):
         for k in range(self.n_present):
             self.left[self.present[k]] = 0
 
-    cdef void mirror(self) noexcept nogil:
+    cdef void swap_sides(self) noexcept nogil:
         cdef int k
-        Criterion.mirror(self)
+        Criterion.swap_sides(self)
         for k in range(self.n_present):
             self.left[self.present[k]] = self.totals[self.present[k]] - self.left[self.present[k]]
 
-    cdef void take(self, const int32_t* positions, int n) noexcept nogil:
+    cdef void move_rows(self, const int32_t* positions, int n) noexcept nogil:
         cdef Py_ssize_t i, output, n_outputs = self.n_outputs
         cdef int64_t taken = 0
         for output in range(n_outputs):
@@ -71,13 +65,13 @@ cdef class ClassCounts(Criterion):
         self.left_rows += n
         self.left_weight += taken
 
-    cdef void take_between(self, const int32_t* codes, int32_t start, int32_t stop, int32_t* scratch) noexcept nogil:
+    cdef void move_between(self, const int32_t* codes, int32_t start, int32_t stop, int32_t* scratch) noexcept nogil:
         if not (self.counts and self.n_outputs == 1 and self.n_present <= FEW_CLASSES):
-            Criterion.take_between(self, codes, start, stop, scratch)
+            Criterion.move_between(self, codes, start, stop, scratch)
             return
-        cdef Share share = simd.weigh_classes(codes, start, stop, &self.node, self.left)
-        self.left_rows += share.rows
-        self.left_weight += share.weight
+        cdef Taken taken = simd.weigh_classes(codes, start, stop, &self.node, self.left)
+        self.left_rows += taken.rows
+        self.left_weight += taken.weight
 
     cdef double side_value(self, bint left) noexcept nogil:
         if left:
@@ -91,13 +85,13 @@ cdef class ClassCounts(Criterion):
         cdef int k
         for k in range(self.n_present):
             memset(self.histogram + self.present[k] * bins.stride, 0, bins.stride * sizeof(int32_t))
-        simd.tally(codes, self.n, bins, self.slots, self.counts, NULL, self.histogram)
+        simd.add_to_bins(codes, self.n, bins, self.slots, self.counts, NULL, self.histogram)
 
-    cdef int count_views(self) noexcept nogil:
-        return 1 if self.n_present == 2 else min(self.n_present, <int>MAX_VIEWS)
+    cdef int count_responses(self) noexcept nogil:
+        return 1 if self.n_present == 2 else min(self.n_present, <int>MAX_RESPONSES)
 
-    cdef void add_view(self, int view, const int32_t* groups, int64_t* sums) noexcept nogil:
-        cdef Py_ssize_t i, output, slot = self.heaviest(view)
+    cdef void sum_response(self, int response, const int32_t* groups, int64_t* sums) noexcept nogil:
+        cdef Py_ssize_t i, output, slot = self.heaviest(response)
         for output in range(self.n_outputs):
             for i in range(self.n):
                 sums[groups[i]] += fixed_weight(self, i) * (self.slots[output * self.pitch + i] == slot)
@@ -115,7 +109,7 @@ cdef class ClassCounts(Criterion):
             previous = found
         return previous
 
-    cdef double describe(self, double* value) noexcept nogil:
+    cdef double describe(self, double* value) except? -1 nogil:
         cdef double total = 0, second = 0, weight
         cdef int i
         for i in range(self.n):
@@ -130,7 +124,7 @@ cdef inline bint outweighs(ClassCounts self, int32_t a, int32_t b) noexcept nogi
     return self.totals[a] > self.totals[b] or (self.totals[a] == self.totals[b] and a < b)
 
 
-cdef inline void tally_classes(ClassCounts self) noexcept nogil:
+cdef inline void count_classes(ClassCounts self) noexcept nogil:
     """The classes are listed in ascending order if there are few, and else as they appear."""
     cdef Py_ssize_t i, output, n_present = 0
     cdef bint lists_after = self.n_slots <= max(self.n, <int>MAX_LISTED_SLOTS)

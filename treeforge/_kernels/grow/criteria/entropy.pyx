@@ -2,15 +2,17 @@ cimport cython
 from libc.math cimport sqrt
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
-from treeforge._kernels.grow.criteria.base cimport Weights, fixed_weight
-from treeforge._kernels.grow.criteria.counts cimport ClassCounts
 from treeforge._kernels.common.numbers cimport exponent_above, log, power_of_two
 from treeforge._kernels.common.sorting cimport code_of, position_of
+from treeforge._kernels.grow.criteria.base cimport fixed_weight
+from treeforge._kernels.grow.criteria.counts cimport ClassCounts
+from treeforge._kernels.grow.limits cimport Limits
 from treeforge._kernels.simd.vectors cimport Bins, Bounds, Cut, simd
 
 cdef enum:
     MAX_TABLE = 1 << 20
     FACTORED = 1 << 12
+    LOGARITHM_COST = 8  # for `count_work`
 
 cdef double BITS_PER_NAT = 1.4426950408889634
 
@@ -32,14 +34,12 @@ cdef class Entropy(ClassCounts):
         ClassCounts.__init__(self, labels, n_slots, strategy)
         self.table = <int64_t*>self.reserve(MAX_TABLE, sizeof(int64_t))
 
-    cdef void scan(self, const uint64_t* keys, int n, int32_t last_cut, Cut* best) noexcept nogil:
-        scan_rows(self, keys, n, last_cut, best)
+    cdef int scan(self, const uint64_t* keys, int n, int32_t last_cut, Limits* limits, Cut* best) except -1 nogil:
+        return scan_rows(self, keys, n, last_cut, limits, best)
 
-    cdef int start_tree(self, Weights weights) noexcept nogil:
-        cdef int n = ClassCounts.start_tree(self, weights)
-        if weights.whole and self.tree_weights.total != self.table_total:
-            self.fill_table(self.tree_weights.total)
-        return n
+    cdef void start_tree(self) noexcept nogil:
+        if self.tree_rows.weights.whole and self.tree_rows.total_weight != self.table_total:
+            self.fill_table(self.tree_rows.total_weight)
 
     cdef void fill_table(self, double total) noexcept nogil:
         """A small number's logarithm is the sum of its factors', so gains that are equal on paper come out equal."""
@@ -60,7 +60,7 @@ cdef class Entropy(ClassCounts):
     cdef inline int64_t f(self, int64_t w) noexcept nogil:
         return self.table[w] if w < self.table_size else <int64_t>(w * log(w) * self.scale)
 
-    cdef bint load(self) noexcept nogil:
+    cdef int load(self) except -1 nogil:
         if not ClassCounts.load(self):
             return False
         cdef int k
@@ -74,16 +74,18 @@ cdef class Entropy(ClassCounts):
         else:
             self.real_unsplit = 0
             for k in range(self.n_present):
-                self.real_unsplit += surprise(self.totals[self.present[k]], self.weight)
+                self.real_unsplit += entropy_term(self.totals[self.present[k]], self.weight)
+        self.row_cost = self.n_outputs if self.counts else LOGARITHM_COST * self.n_present
         if self.can_bin():
             self.node.weight = self.weight
             self.shortcuts.max_bins = self.n // (2 * self.n_present) + 1
             self.shortcuts.gain_per_bound, self.shortcuts.bound_error = self.scale, 2e-3 * sqrt(self.weight)
         return True
 
-    cdef Bounds bound(self, const int32_t* codes, const Bins* bins) noexcept nogil:
+    cdef int bound(self, const int32_t* codes, const Bins* bins, Bounds* bounds) except -1 nogil:
         self.fill_histogram(codes, bins)
-        return simd.bound_entropy(bins, self.histogram, &self.node, self.carries)
+        bounds[0] = simd.bound_entropy(bins, self.histogram, &self.node, self.carries)
+        return 0
 
     cdef inline void start_scan(self) noexcept nogil:
         cdef int k, slot
@@ -102,7 +104,7 @@ cdef class Entropy(ClassCounts):
             if self.counts:
                 self.class_terms += self.f(left + weight) - self.f(left) + self.f(right - weight) - self.f(right)
 
-    cdef inline double gain(self, double bar) noexcept nogil:
+    cdef inline double gain(self, double to_beat) noexcept nogil:
         cdef int64_t left = self.left_weight, right = self.weight - self.left_weight
         if self.counts:
             return self.unsplit + self.class_terms - self.n_outputs * (self.f(left) + self.f(right))
@@ -110,11 +112,11 @@ cdef class Entropy(ClassCounts):
         cdef int k, slot
         for k in range(self.n_present):
             slot = self.present[k]
-            split += surprise(self.left[slot], left) + surprise(self.totals[slot] - self.left[slot], right)
+            split += entropy_term(self.left[slot], left) + entropy_term(self.totals[slot] - self.left[slot], right)
         return self.real_unsplit - split
 
 
-cdef inline double surprise(double part, double whole) noexcept nogil:
+cdef inline double entropy_term(double part, double whole) noexcept nogil:
     return -part * log(part / whole) if part else 0
 
 

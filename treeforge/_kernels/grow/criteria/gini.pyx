@@ -2,9 +2,10 @@ cimport cython
 from libc.math cimport sqrt
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
+from treeforge._kernels.common.sorting cimport code_of, position_of
 from treeforge._kernels.grow.criteria.base cimport fixed_weight
 from treeforge._kernels.grow.criteria.counts cimport ClassCounts
-from treeforge._kernels.common.sorting cimport code_of, position_of
+from treeforge._kernels.grow.limits cimport Limits
 from treeforge._kernels.simd.vectors cimport MAX_PAIR_ROWS, MAX_PAIR_WEIGHT, Bins, Bounds, Cut, simd
 
 
@@ -14,16 +15,16 @@ cdef class Gini(ClassCounts):
 
     cdef bint is_incremental  # whether the sums of squares fit integers
     cdef int64_t left_squares, right_squares
-    cdef double oddest  # the node's weight times the greatest squared distance of a row from the class shares
+    cdef double farthest  # the node's weight times the greatest squared distance of a row from the class shares
 
     def __init__(self, labels, n_slots, strategy):
         ClassCounts.__init__(self, labels, n_slots, strategy)
         self.node.words = <int32_t*>self.reserve(MAX_PAIR_ROWS * MAX_PAIR_ROWS // 4, sizeof(int32_t))
 
-    cdef void scan(self, const uint64_t* keys, int n, int32_t last_cut, Cut* best) noexcept nogil:
-        scan_rows(self, keys, n, last_cut, best)
+    cdef int scan(self, const uint64_t* keys, int n, int32_t last_cut, Limits* limits, Cut* best) except -1 nogil:
+        return scan_rows(self, keys, n, last_cut, limits, best)
 
-    cdef bint load(self) noexcept nogil:
+    cdef int load(self) except -1 nogil:
         if not ClassCounts.load(self):
             return False
         cdef double squares = 0, weight = self.weight, rarest = weight
@@ -31,10 +32,11 @@ cdef class Gini(ClassCounts):
         for k in range(self.n_present):
             squares += <double>self.totals[self.present[k]] * self.totals[self.present[k]]
             rarest = min(rarest, <double>self.totals[self.present[k]])
-        self.oddest = self.n_outputs * (weight - 2 * rarest) + squares / weight
+        self.farthest = self.n_outputs * (weight - 2 * rarest) + squares / weight
         self.node.weight, self.node.unsplit = <int32_t>self.weight, squares / weight
         self.gain_unit = self.weight_unit / self.n_outputs
         self.is_incremental = weight * weight * self.n_outputs < 4e18
+        self.row_cost = self.n_outputs if self.is_incremental else self.n_present
         if self.counts and self.n_outputs == 1 and self.n <= self.pair_rows and self.weight <= MAX_PAIR_WEIGHT:
             self.offer_pairs()
         elif self.can_bin():
@@ -62,7 +64,7 @@ cdef class Gini(ClassCounts):
                 self.left_squares += weight * (2 * left + weight)
                 self.right_squares -= weight * (2 * (self.totals[slot] - left) - weight)
 
-    cdef inline double gain(self, double bar) noexcept nogil:
+    cdef inline double gain(self, double to_beat) noexcept nogil:
         """Over one denominator, so that equal gains are rounded alike."""
         cdef double left_squares = self.left_squares, right_squares = self.right_squares, left, right
         cdef int k
@@ -73,30 +75,32 @@ cdef class Gini(ClassCounts):
         left, right = self.left_weight, self.weight - self.left_weight
         return (left_squares * right + right_squares * left) / (left * right) - self.node.unsplit
 
-    cdef double ceiling(self, const int32_t* positions, int n) noexcept nogil:
+    cdef double upper_bound(self, const int32_t* positions, int n) noexcept nogil:
         """At best, all their weight is of the rarest class."""
         cdef int64_t weight = 0
         cdef int i
         for i in range(n):
             weight += fixed_weight(self, positions[i])
-        return self.oddest * weight / (self.weight - weight) + 1e-9 * self.weight * self.n_outputs
+        return self.farthest * weight / (self.weight - weight) + 1e-9 * self.weight * self.n_outputs
 
     cdef void offer_pairs(self) noexcept nogil:
         simd.pack_classes(&self.node)
         self.shortcuts.has_pairs = True
         self.unbeatable_gain = self.weight - self.node.unsplit
 
-    cdef void pair(self, const int32_t* codes, Cut* best) noexcept nogil:
-        simd.pair_classes(codes, self.n, self.limits.first_cut, &self.node, best)
+    cdef int pair(self, const int32_t* codes, const Limits* limits, Cut* best) except -1 nogil:
+        simd.pair_classes(codes, self.n, limits.first_cut, &self.node, best)
+        return 0
 
     cdef void offer_bins(self) noexcept nogil:
         self.shortcuts.max_bins = self.n // self.n_present + 1
         self.shortcuts.gain_per_bound = self.weight * (2.0 if self.n_present == 2 else 1.0)
         self.shortcuts.bound_error = 1e-6 * sqrt(self.weight)
 
-    cdef Bounds bound(self, const int32_t* codes, const Bins* bins) noexcept nogil:
+    cdef int bound(self, const int32_t* codes, const Bins* bins, Bounds* bounds) except -1 nogil:
         self.fill_histogram(codes, bins)
-        return simd.bound_gini(bins, self.histogram, &self.node, self.carries)
+        bounds[0] = simd.bound_gini(bins, self.histogram, &self.node, self.carries)
+        return 0
 
 
 ctypedef Gini Scanned

@@ -2,10 +2,11 @@ cimport cython
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, uint64_t
 
-from treeforge._kernels.grow.criteria.base cimport fixed_weight, true_weight
-from treeforge._kernels.grow.criteria.sums cimport Sums, add_terms, imbalance
 from treeforge._kernels.common.numbers cimport log, log_near_one
 from treeforge._kernels.common.sorting cimport code_of, position_of
+from treeforge._kernels.grow.criteria.base cimport fixed_weight, true_weight
+from treeforge._kernels.grow.criteria.sums cimport Sums, add_terms, imbalance
+from treeforge._kernels.grow.limits cimport Limits
 from treeforge._kernels.simd.vectors cimport Cut
 
 
@@ -13,10 +14,16 @@ from treeforge._kernels.simd.vectors cimport Cut
 cdef class Poisson(Sums):
     """Half the Poisson deviance. A side must have a positive sum in every output, as it must predict one."""
 
-    cdef void scan(self, const uint64_t* keys, int n, int32_t last_cut, Cut* best) noexcept nogil:
-        scan_rows(self, keys, n, last_cut, best)
+    cdef bint bounds_first
 
-    cdef bint load(self) noexcept nogil:
+    def __init__(self, y, strategy):
+        Sums.__init__(self, y, strategy)
+        self.bounds_first, self.row_cost = strategy.chi_squared_bound, 8 * self.n_outputs
+
+    cdef int scan(self, const uint64_t* keys, int n, int32_t last_cut, Limits* limits, Cut* best) except -1 nogil:
+        return scan_rows(self, keys, n, last_cut, limits, best)
+
+    cdef int load(self) except -1 nogil:
         if not Sums.load(self):
             return False
         self.gain_unit = self.weight_unit / self.scale / self.n_outputs
@@ -37,16 +44,17 @@ cdef class Poisson(Sums):
     cdef inline void move_left(self, Py_ssize_t position) noexcept nogil:
         add_terms(self, position)
 
-    cdef inline double gain(self, double bar) noexcept nogil:
+    cdef inline double gain(self, double to_beat) noexcept nogil:
         cdef double left_weight = self.left_weight, right_weight = self.weight - self.left_weight
         cdef double gain = 0, chi_squared = 0, difference, left, right, total
         cdef Py_ssize_t output
         for output in range(self.n_outputs):
             difference = imbalance(self, output)
             chi_squared += difference * difference / (self.totals[output] + self.origins[output] * self.weight)
-        if chi_squared < bar * left_weight * right_weight:  # it bounds the gain, and needs no logarithm
-            return -INFINITY
+        if self.bounds_first and chi_squared < to_beat * left_weight * right_weight:
+            return -INFINITY  # chi-squared is an upper bound on the gain, and needs no logarithm
 
+        self.effort.logarithmic_gains += 1
         for output in range(self.n_outputs):
             left = self.left[output] + self.origins[output] * left_weight
             right = self.totals[output] - self.left[output] + self.origins[output] * right_weight
@@ -65,7 +73,7 @@ cdef class Poisson(Sums):
             return side * log_near_one(excess / expected)
         return side * log(side * self.weight / expected)
 
-    cdef double describe(self, double* value) noexcept nogil:
+    cdef double describe(self, double* value) except? -1 nogil:
         cdef double weight = self.weigh(), impurity = 0, y, mean, deviance
         cdef Py_ssize_t i, output
         for output in range(self.n_outputs):

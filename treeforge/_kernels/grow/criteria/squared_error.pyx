@@ -3,10 +3,13 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memset
 
+from treeforge._kernels.common.sorting cimport code_of, position_of
 from treeforge._kernels.grow.criteria.base cimport MAX_BINS, fixed_weight, true_weight
 from treeforge._kernels.grow.criteria.sums cimport Sums, add_terms, imbalance
-from treeforge._kernels.common.sorting cimport code_of, position_of
-from treeforge._kernels.simd.vectors cimport MAX_PAIR_ROWS, MAX_PAIR_WEIGHT, PADDING, Bins, Bounds, Cut, Share, SumNode, simd
+from treeforge._kernels.grow.limits cimport Limits
+from treeforge._kernels.simd.vectors cimport (
+    MAX_PAIR_ROWS, MAX_PAIR_WEIGHT, PADDING, Bins, Bounds, Cut, SumNode, Taken, simd,
+)
 
 cdef enum:
     MAX_IDEAL_ROWS = 8
@@ -24,10 +27,10 @@ cdef class SquaredError(Sums):
         self.node.residuals = <int32_t*>self.reserve(self.capacity, sizeof(int32_t))
         self.histogram = <int32_t*>self.reserve(4 * (MAX_BINS + PADDING), sizeof(int32_t))
 
-    cdef void scan(self, const uint64_t* keys, int n, int32_t last_cut, Cut* best) noexcept nogil:
-        scan_rows(self, keys, n, last_cut, best)
+    cdef int scan(self, const uint64_t* keys, int n, int32_t last_cut, Limits* limits, Cut* best) except -1 nogil:
+        return scan_rows(self, keys, n, last_cut, limits, best)
 
-    cdef bint load(self) noexcept nogil:
+    cdef int load(self) except -1 nogil:
         if not Sums.load(self):
             return False
         self.gain_unit = self.weight_unit / (<double>self.weight * self.n_outputs) / self.scale / self.scale
@@ -39,13 +42,13 @@ cdef class SquaredError(Sums):
                 self.offer_bins()
         return True
 
-    cdef void take_between(self, const int32_t* codes, int32_t start, int32_t stop, int32_t* scratch) noexcept nogil:
+    cdef void move_between(self, const int32_t* codes, int32_t start, int32_t stop, int32_t* scratch) noexcept nogil:
         if not (self.counts and self.n_outputs == 1):
-            Sums.take_between(self, codes, start, stop, scratch)
+            Sums.move_between(self, codes, start, stop, scratch)
             return
-        cdef Share share = simd.weigh_terms(codes, self.n, start, stop, self.counts, self.terms, self.left)
-        self.left_rows += share.rows
-        self.left_weight += share.weight
+        cdef Taken taken = simd.weigh_terms(codes, self.n, start, stop, self.counts, self.terms, self.left)
+        self.left_rows += taken.rows
+        self.left_weight += taken.weight
 
     cdef inline void start_scan(self) noexcept nogil:
         pass
@@ -53,7 +56,7 @@ cdef class SquaredError(Sums):
     cdef inline void move_left(self, Py_ssize_t position) noexcept nogil:
         add_terms(self, position)
 
-    cdef inline double gain(self, double bar) noexcept nogil:
+    cdef inline double gain(self, double to_beat) noexcept nogil:
         cdef double squares = 0, difference
         cdef Py_ssize_t output
         for output in range(self.n_outputs):
@@ -78,8 +81,9 @@ cdef class SquaredError(Sums):
         simd.pair_sums(ranks, self.n, 0, &self.node, &ideal)
         return ideal.gain
 
-    cdef void pair(self, const int32_t* codes, Cut* best) noexcept nogil:
-        simd.pair_sums(codes, self.n, self.limits.first_cut, &self.node, best)
+    cdef int pair(self, const int32_t* codes, const Limits* limits, Cut* best) except -1 nogil:
+        simd.pair_sums(codes, self.n, limits.first_cut, &self.node, best)
+        return 0
 
     cdef void offer_bins(self) noexcept nogil:
         cdef double mean = self.origins[0] + <double>self.totals[0] / self.weight
@@ -88,12 +92,13 @@ cdef class SquaredError(Sums):
         self.shortcuts.gain_per_bound = (self.weight / coarsening) * (self.weight / coarsening)
         self.shortcuts.bound_error = 1 + coarsening
 
-    cdef Bounds bound(self, const int32_t* codes, const Bins* bins) noexcept nogil:
+    cdef int bound(self, const int32_t* codes, const Bins* bins, Bounds* bounds) except -1 nogil:
         memset(self.histogram, 0, 4 * bins.stride * sizeof(int32_t))
-        simd.tally(codes, self.n, bins, self.node.signs, self.counts, self.node.residuals, self.histogram)
-        return simd.bound_squared_error(bins, self.histogram, &self.node)
+        simd.add_to_bins(codes, self.n, bins, self.node.signs, self.counts, self.node.residuals, self.histogram)
+        bounds[0] = simd.bound_squared_error(bins, self.histogram, &self.node)
+        return 0
 
-    cdef double describe(self, double* value) noexcept nogil:
+    cdef double describe(self, double* value) except? -1 nogil:
         cdef double weight = self.weigh(), impurity = 0, error
         cdef Py_ssize_t i, output
         for output in range(self.n_outputs):

@@ -1,7 +1,7 @@
 from libc.float cimport DBL_MAX
 
-from treeforge._kernels.grow.criteria.base cimport fixed_weight, true_weight
 from treeforge._kernels.common.numbers cimport bit_length, exponent_above, power_of_two
+from treeforge._kernels.grow.criteria.base cimport fixed_weight, true_weight
 from treeforge._kernels.simd.vectors cimport TARGET_BITS, simd
 
 
@@ -9,7 +9,7 @@ cdef class Sums(Criterion):
     """Weighted sums of the targets. Each node measures them from its own lowest, in steps fitted to its own range."""
 
     def __init__(self, const double[:, ::1] y, strategy):
-        Criterion.__init__(self, y.shape[0], y.shape[1], 0, strategy)
+        Criterion.__init__(self, y.shape[0], y.shape[1], strategy)
         self.y = y
         self.targets = <double*>self.reserve(self.capacity * self.n_outputs, sizeof(double))
         self.terms = <int64_t*>self.reserve(self.capacity * self.n_outputs, sizeof(int64_t))
@@ -17,7 +17,7 @@ cdef class Sums(Criterion):
         self.totals = <int64_t*>self.reserve(self.n_outputs, sizeof(int64_t))
         self.left = <int64_t*>self.reserve(self.n_outputs, sizeof(int64_t))
 
-    cdef bint load(self) noexcept nogil:
+    cdef int load(self) except -1 nogil:
         cdef const double* y = &self.y[0, 0]
         cdef const int32_t* rows = self.rows
         cdef double* targets
@@ -62,13 +62,13 @@ cdef class Sums(Criterion):
         for output in range(self.n_outputs):
             self.left[output] = 0
 
-    cdef void mirror(self) noexcept nogil:
+    cdef void swap_sides(self) noexcept nogil:
         cdef Py_ssize_t output
-        Criterion.mirror(self)
+        Criterion.swap_sides(self)
         for output in range(self.n_outputs):
             self.left[output] = self.totals[output] - self.left[output]
 
-    cdef void take(self, const int32_t* positions, int n) noexcept nogil:
+    cdef void move_rows(self, const int32_t* positions, int n) noexcept nogil:
         cdef Py_ssize_t i, output
         cdef int64_t taken = 0
         for i in range(n):
@@ -83,10 +83,10 @@ cdef class Sums(Criterion):
         cdef double weight = self.left_weight if left else self.weight - self.left_weight
         return (self.origins[0] + total / weight) / self.scale
 
-    cdef void add_view(self, int view, const int32_t* groups, int64_t* sums) noexcept nogil:
+    cdef void sum_response(self, int response, const int32_t* groups, int64_t* sums) noexcept nogil:
         cdef int i
         for i in range(self.n):
-            sums[groups[i]] += self.terms[view * self.capacity + i]
+            sums[groups[i]] += self.terms[response * self.capacity + i]
 
     cdef double mean(self, Py_ssize_t output, double weight) noexcept nogil:
         """Taken from the first target, so equal targets give just that; and by halves, so nothing overflows."""

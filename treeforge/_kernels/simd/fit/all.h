@@ -15,5 +15,5 @@ const tf_routines TABLE = {
     list_classes, weigh_classes, pack_classes,
     extent, compare, count_lower_values, fix_targets, weigh_terms, make_residuals,
     pair_classes, pair_sums,
-    tally, bound_gini, bound_entropy, bound_squared_error,
+    add_to_bins, bound_gini, bound_entropy, bound_squared_error,
 };

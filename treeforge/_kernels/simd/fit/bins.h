@@ -1,12 +1,12 @@
-/* A histogram of a large node, and for each bin a ceiling on the gain of any cut inside it.
+/* A histogram of a large node, and for each bin an upper bound on the gain of any cut inside it.
  *
  * Let a cut take weight t from the node's W, and let D be how far the sum it takes lies from t times the mean. Its gain
  * is D * D / (t * (W - t)), times W. That is convex in t and D, so over all the subsets of a bin it peaks at a corner
  * of their hull. The figures are rounded; the caller allows for that. */
 
-/* Adds each row's amount to its bin in its plane, and any second amount two planes further on. */
-ROUTINE void tally(const int32_t *codes, int n, const tf_bins *bins, const int32_t *plane, const int32_t *amounts,
-                   const int32_t *more_amounts, int32_t *planes) {
+/* Adds each row's amount to its bin in its series, and any second amount two series further on. */
+ROUTINE void add_to_bins(const int32_t *codes, int n, const tf_bins *bins, const int32_t *series, const int32_t *amounts,
+                   const int32_t *more_amounts, int32_t *histogram) {
     enum { CHUNK = 256 };
     int32_t cells[CHUNK + LANES], kept[CHUNK + LANES], more_kept[CHUNK + LANES];
     const int32_t shift = bins->shift, stride = bins->stride, low = bins->span.low, top = bins->span.high + (1 << shift) - 1;
@@ -17,17 +17,17 @@ ROUTINE void tally(const int32_t *codes, int n, const tf_bins *bins, const int32
             mask binned = below(splat(low), code) & first_lanes(n - i);
             keep(binned, load(amounts + i), kept + count);
             if (more_amounts) keep(binned, load(more_amounts + i), more_kept + count);
-            count += keep(binned, load(plane + i) * stride + ((top - code) >> shift), cells + count);
+            count += keep(binned, load(series + i) * stride + ((top - code) >> shift), cells + count);
         }
         if (more_amounts) {
 #pragma GCC unroll 4
             for (int i = 0; i < count; i++) {
-                planes[cells[i]] += kept[i];
-                planes[cells[i] + 2 * (ptrdiff_t)stride] += more_kept[i];
+                histogram[cells[i]] += kept[i];
+                histogram[cells[i] + 2 * (ptrdiff_t)stride] += more_kept[i];
             }
         } else {
 #pragma GCC unroll 4
-            for (int i = 0; i < count; i++) planes[cells[i]] += kept[i];
+            for (int i = 0; i < count; i++) histogram[cells[i]] += kept[i];
         }
     }
 }
@@ -36,13 +36,13 @@ ROUTINE void tally(const int32_t *codes, int n, const tf_bins *bins, const int32
 INLINE floats higher(floats a, floats b) { return (floats)larger((ints)a, (ints)b); }
 INLINE floats gain_at(floats excess, floats taken, floats rest) { return excess * excess / (taken * rest); }
 
-/* Stores the ceilings of the bins from `b` on, -1 where no cut is possible, and updates the best figures so far. */
+/* Stores the upper bounds of the bins from `b` on, -1 where no cut is possible, and updates the best figures so far. */
 INLINE void record(const tf_bins *bins, int b, ints weight, floats at_end, floats inside, ints *reached, ints *highest) {
     ints bin = counting_from(b), none = (ints)to_floats(splat(-1));
-    ints ceiling = pick(below(bin, splat(1)), (ints)at_end, (ints)higher(at_end, inside));
-    ceiling = pick(below(splat(0), weight) & between(bin, bins->first, bins->last + 1), ceiling, none);
-    store(bins->ceiling + b, ceiling);
-    *highest = larger(*highest, ceiling);
+    ints upper_bound = pick(below(bin, splat(1)), (ints)at_end, (ints)higher(at_end, inside));
+    upper_bound = pick(below(splat(0), weight) & between(bin, bins->first, bins->last + 1), upper_bound, none);
+    store(bins->upper_bounds + b, upper_bound);
+    *highest = larger(*highest, upper_bound);
     *reached = larger(*reached, pick(between(bin, bins->first, bins->last), (ints)at_end, none));
 }
 
@@ -50,9 +50,9 @@ INLINE tf_bounds bounds_of(ints reached, ints highest) {
     return (tf_bounds){((floats)splat(largest(reached)))[0], ((floats)splat(largest(highest)))[0]};
 }
 
-INLINE ints weigh_bins(const int32_t *planes, int stride, const tf_class_node *node) {
+INLINE ints weigh_bins(const int32_t *histogram, int stride, const tf_class_node *node) {
     ints weight = {0};
-    for (int k = 0; k < node->n_classes; k++) weight += load(planes + node->classes[k] * stride);
+    for (int k = 0; k < node->n_classes; k++) weight += load(histogram + node->classes[k] * stride);
     return weight;
 }
 
@@ -64,12 +64,12 @@ INLINE ints carry_on(ints weight, int b, int32_t *carry) {
 }
 
 /* Gini is the squared error of each class against the rest, summed. Of two classes one tells all, at half the gain. */
-ROUTINE tf_bounds bound_gini(const tf_bins *bins, const int32_t *planes, const tf_class_node *node, int32_t *carries) {
+ROUTINE tf_bounds bound_gini(const tf_bins *bins, const int32_t *histogram, const tf_class_node *node, int32_t *carries) {
     const int n_distinct = node->n_classes == 2 ? 1 : node->n_classes;
     const float per_weight = 1.0f / node->weight;
     ints taken = {0}, reached = splat(INT32_MIN), highest = reached;
     for (int b = 0; b < bins->count; b += LANES) {
-        ints weight = weigh_bins(planes + b, bins->stride, node);
+        ints weight = weigh_bins(histogram + b, bins->stride, node);
         taken = last_lane(taken) + running_sum(weight);
         ints before = taken - weight;
         floats t0 = to_floats(before), t1 = to_floats(taken), at_end = {0}, inside = {0};
@@ -77,7 +77,7 @@ ROUTINE tf_bounds bound_gini(const tf_bins *bins, const int32_t *planes, const t
         floats per_start = 1 / (t0 * r0), per_end = 1 / (t1 * r1);
         for (int k = 0; k < n_distinct; k++) {
             const float share = node->totals[node->classes[k]] * per_weight;
-            ints own = load(planes + node->classes[k] * bins->stride + b), own_taken = carry_on(own, b, carries + k);
+            ints own = load(histogram + node->classes[k] * bins->stride + b), own_taken = carry_on(own, b, carries + k);
             floats s1 = to_floats(own_taken), excess = s1 - share * t1, end = excess * excess * per_end;
             at_end += end;
             if (bins->shift == 0) continue;
@@ -103,17 +103,17 @@ INLINE floats deviance(floats found, floats expected) {
 /* The gain in entropy is the deviance of the class weights from what the two sides' weights would lead one to expect.
  * Expecting any other two weights, such as those at the middle of the bin, only raises it; and then each class's term
  * is convex in that class alone, so it peaks at one end of the bin. */
-ROUTINE tf_bounds bound_entropy(const tf_bins *bins, const int32_t *planes, const tf_class_node *node, int32_t *carries) {
+ROUTINE tf_bounds bound_entropy(const tf_bins *bins, const int32_t *histogram, const tf_class_node *node, int32_t *carries) {
     ints taken = {0}, reached = splat(INT32_MIN), highest = reached;
     for (int b = 0; b < bins->count; b += LANES) {
-        ints weight = weigh_bins(planes + b, bins->stride, node);
+        ints weight = weigh_bins(histogram + b, bins->stride, node);
         taken = last_lane(taken) + running_sum(weight);
         floats t1 = to_floats(taken), r1 = to_floats(node->weight - taken), at_end = {0}, inside = {0};
         floats t_middle = t1 - to_floats(weight) * 0.5f, r_middle = r1 + to_floats(weight) * 0.5f;
         for (int k = 0; k < node->n_classes; k++) {
             const int32_t whole = node->totals[node->classes[k]];
             const float share = (float)whole / node->weight;
-            ints own = load(planes + node->classes[k] * bins->stride + b), own_taken = carry_on(own, b, carries + k);
+            ints own = load(histogram + node->classes[k] * bins->stride + b), own_taken = carry_on(own, b, carries + k);
 #define TERM(s, t, r) (deviance(to_floats(s), share * t) + deviance(to_floats(whole - (s)), share * r))
             at_end += TERM(own_taken, t1, r1);
             if (bins->shift) inside += higher(TERM(own_taken, t_middle, r_middle), TERM(own_taken - own, t_middle, r_middle));
@@ -124,16 +124,16 @@ ROUTINE tf_bounds bound_entropy(const tf_bins *bins, const int32_t *planes, cons
     return bounds_of(reached, highest);
 }
 
-/* The planes hold the weight of the falling and the rising rows, then their residuals. A bin's rising rows cannot reach
+/* The four series hold the weight of the falling and the rising rows, then their residuals. A bin's rising rows cannot reach
  * their sum with less weight than the node's largest residual would need; that, and the same for the falling rows, gives
  * four corners. */
-ROUTINE tf_bounds bound_squared_error(const tf_bins *bins, const int32_t *planes, const tf_sum_node *node) {
+ROUTINE tf_bounds bound_squared_error(const tf_bins *bins, const int32_t *histogram, const tf_sum_node *node) {
     const int stride = bins->stride;
     const float mean = node->mean, per_rise = 0.999f / node->largest_rise, per_fall = -0.999f / node->largest_fall;
     ints taken = {0}, sum = {0}, reached = splat(INT32_MIN), highest = reached;
     for (int b = 0; b < bins->count; b += LANES) {
-        ints weight = load(planes + b) + load(planes + stride + b);
-        ints fall = load(planes + 2 * stride + b), rise = load(planes + 3 * stride + b);
+        ints weight = load(histogram + b) + load(histogram + stride + b);
+        ints fall = load(histogram + 2 * stride + b), rise = load(histogram + 3 * stride + b);
         taken = last_lane(taken) + running_sum(weight);
         sum = last_lane(sum) + running_sum(rise + fall);
         floats t1 = to_floats(taken), r1 = to_floats(node->weight - taken), inside = {0};

@@ -11,7 +11,7 @@ ROUTINE int list_classes(const int32_t *slots, int n, int32_t *classes) {
 }
 
 /* With `n_sums` a constant, the sums stay in registers. The last class is what the others leave. */
-INLINE tf_share weigh_up_to(const int n_sums, const int32_t *codes, int32_t from, int32_t to, const tf_class_node *node,
+INLINE tf_taken weigh_up_to(const int n_sums, const int32_t *codes, int32_t from, int32_t to, const tf_class_node *node,
                             int64_t *weights) {
     const int n = node->n, last = node->n_classes - 1;
     ints sums[TF_FEW_CLASSES] = {0}, all = {0};
@@ -29,11 +29,11 @@ INLINE tf_share weigh_up_to(const int n_sums, const int32_t *codes, int32_t from
         weights[node->classes[k]] += total(sums[k]);
         weights[node->classes[last]] -= total(sums[k]);
     }
-    return (tf_share){rows, weight};
+    return (tf_taken){rows, weight};
 }
 
 /* Adds to `weights`, by class, the rows whose code is at least `from` and below `to`. */
-ROUTINE tf_share weigh_classes(const int32_t *codes, int32_t from, int32_t to, const tf_class_node *node,
+ROUTINE tf_taken weigh_classes(const int32_t *codes, int32_t from, int32_t to, const tf_class_node *node,
                                int64_t *weights) {
     if (node->n_classes <= 2) return weigh_up_to(1, codes, from, to, node, weights);
     if (node->n_classes <= 4) return weigh_up_to(3, codes, from, to, node, weights);

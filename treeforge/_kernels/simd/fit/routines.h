@@ -11,7 +11,7 @@
 enum { TF_PADDING = 32, TF_FEW_CLASSES = 8, TF_MAX_PAIR_ROWS = 128, TF_MAX_PAIR_WEIGHT = 255, TF_TARGET_BITS = 39 };
 
 typedef struct { int32_t low, high; } tf_span;
-typedef struct { int32_t rows, weight; } tf_share;
+typedef struct { int32_t rows, weight; } tf_taken; /* what a pass has moved to the left */
 typedef struct { double low, high; int has_missing; } tf_extent;
 
 /* Rows whose code is below `code` go left. */
@@ -19,10 +19,10 @@ typedef struct { double gain; int32_t code; int64_t left_weight; } tf_cut;
 
 /* Bins of 2**shift codes, counted down from the highest code, which has bin 0 to itself. The lowest has none.
  * Cuts are allowed inside bins `first` to `last`, and at the low end of bins `first` to `last` - 1. */
-typedef struct { tf_span span; int32_t shift, count, stride, first, last; float *ceiling; } tf_bins;
+typedef struct { tf_span span; int32_t shift, count, stride, first, last; float *upper_bounds; } tf_bins;
 
-/* The best gain at the end of any bin, and the highest ceiling. */
-typedef struct { float reached, ceiling; } tf_bounds;
+/* The best gain at the end of any bin, and the highest upper bound. */
+typedef struct { float reached, upper_bound; } tf_bounds;
 
 /* A node as its classes. `words` holds each row's weight in its class's byte, four classes to a word. */
 typedef struct {
@@ -47,28 +47,28 @@ typedef struct {
     tf_span (*gather)(const uint8_t *column, size_t stride, int32_t code_mask, const int32_t *rows, int n, int32_t *codes);
     int (*select)(const int32_t *codes, int n, int32_t from, int32_t to, int32_t *positions);
     void (*find_neighbours)(const int32_t *codes, int n, int32_t cut, const int32_t *rows, int32_t *neighbours);
-    int (*partition)(const int32_t *codes, int n, int32_t cut, int32_t *planes, int n_planes, size_t pitch, int32_t *scratch);
+    int (*partition)(const int32_t *codes, int n, int32_t cut, int32_t *lists, int n_lists, size_t pitch, int32_t *scratch);
     void (*count_smaller)(const int32_t *keys, int n, int32_t *counts);
     /* classes.h */
     int (*list_classes)(const int32_t *slots, int n, int32_t *classes);
-    tf_share (*weigh_classes)(const int32_t *codes, int32_t from, int32_t to, const tf_class_node *, int64_t *weights);
+    tf_taken (*weigh_classes)(const int32_t *codes, int32_t from, int32_t to, const tf_class_node *, int64_t *weights);
     void (*pack_classes)(const tf_class_node *);
     /* values.h */
     tf_extent (*extent)(const double *values, int n);
-    void (*compare)(const double *values, int n, double threshold, int gaps_left, int32_t *codes);
+    void (*compare)(const double *values, int n, double threshold, int missing_left, int32_t *codes);
     void (*count_lower_values)(const double *values, int n, int32_t *counts);
     int64_t (*fix_targets)(const double *targets, const int32_t *counts, int n, double scale, double origin, int64_t *terms);
-    tf_share (*weigh_terms)(const int32_t *codes, int n, int32_t from, int32_t to, const int32_t *counts, const int64_t *terms, int64_t *sum);
+    tf_taken (*weigh_terms)(const int32_t *codes, int n, int32_t from, int32_t to, const int32_t *counts, const int64_t *terms, int64_t *sum);
     double (*make_residuals)(const double *targets, const int32_t *counts, int n, double scale, double mean, tf_sum_node *);
     /* pairs.h */
     void (*pair_classes)(const int32_t *codes, int n, int32_t first_cut, const tf_class_node *, tf_cut *best);
     void (*pair_sums)(const int32_t *codes, int n, int32_t first_cut, const tf_sum_node *, tf_cut *best);
     /* bins.h */
-    void (*tally)(const int32_t *codes, int n, const tf_bins *, const int32_t *plane, const int32_t *amounts,
-                  const int32_t *more_amounts, int32_t *planes);
-    tf_bounds (*bound_gini)(const tf_bins *, const int32_t *planes, const tf_class_node *, int32_t *carries);
-    tf_bounds (*bound_entropy)(const tf_bins *, const int32_t *planes, const tf_class_node *, int32_t *carries);
-    tf_bounds (*bound_squared_error)(const tf_bins *, const int32_t *planes, const tf_sum_node *);
+    void (*add_to_bins)(const int32_t *codes, int n, const tf_bins *, const int32_t *series, const int32_t *amounts,
+                  const int32_t *more_amounts, int32_t *histogram);
+    tf_bounds (*bound_gini)(const tf_bins *, const int32_t *histogram, const tf_class_node *, int32_t *carries);
+    tf_bounds (*bound_entropy)(const tf_bins *, const int32_t *histogram, const tf_class_node *, int32_t *carries);
+    tf_bounds (*bound_squared_error)(const tf_bins *, const int32_t *histogram, const tf_sum_node *);
 } tf_routines;
 
 extern const tf_routines tf_portable, tf_avx2, tf_avx512;

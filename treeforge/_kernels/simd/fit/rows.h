@@ -33,10 +33,10 @@ ROUTINE void find_neighbours(const int32_t *codes, int n, int32_t cut, const int
     neighbours[1] = largest(pick(equal(over, splat(smallest(over))), row_over, splat(0)));
 }
 
-/* In each plane, moves the items below the cut to the front, keeping both sides in order. Returns their number. */
-ROUTINE int partition(const int32_t *codes, int n, int32_t cut, int32_t *planes, int n_planes, size_t pitch, int32_t *scratch) {
+/* In each list, moves the items below the cut to the front, keeping both sides in order. Returns their number. */
+ROUTINE int partition(const int32_t *codes, int n, int32_t cut, int32_t *lists, int n_lists, size_t pitch, int32_t *scratch) {
     int n_left = 0;
-    for (int32_t *items = planes; n_planes--; items += pitch) {
+    for (int32_t *items = lists; n_lists--; items += pitch) {
         const ints next_node = load(items + n); /* whole vectors are written, so it needs restoring */
         int n_right = n_left = 0;
         for (int i = 0; i < n; i += LANES) {

@@ -20,8 +20,8 @@ ROUTINE tf_extent extent(const double *values, int n) {
 }
 
 /* Codes each value by its side of the threshold: 0 left, 1 right. */
-ROUTINE void compare(const double *values, int n, double threshold, int gaps_left, int32_t *codes) {
-    for (int i = 0; i < n; i++) codes[i] = gaps_left ? values[i] > threshold : !(values[i] <= threshold);
+ROUTINE void compare(const double *values, int n, double threshold, int missing_left, int32_t *codes) {
+    for (int i = 0; i < n; i++) codes[i] = missing_left ? values[i] > threshold : !(values[i] <= threshold);
 }
 
 /* For each of a few values, how many are lower. */
@@ -46,7 +46,7 @@ ROUTINE int64_t fix_targets(const double *targets, const int32_t *counts, int n,
 }
 
 /* Adds to `sum` the terms of the rows whose code is at least `from` and below `to`. */
-ROUTINE tf_share weigh_terms(const int32_t *codes, int n, int32_t from, int32_t to, const int32_t *counts, const int64_t *terms, int64_t *sum) {
+ROUTINE tf_taken weigh_terms(const int32_t *codes, int n, int32_t from, int32_t to, const int32_t *counts, const int64_t *terms, int64_t *sum) {
     int32_t rows = 0, weight = 0;
     int64_t added = 0;
     for (int i = 0; i < n; i++) {
@@ -56,7 +56,7 @@ ROUTINE tf_share weigh_terms(const int32_t *codes, int n, int32_t from, int32_t 
         added += terms[i] & chosen;
     }
     *sum += added;
-    return (tf_share){rows, weight};
+    return (tf_taken){rows, weight};
 }
 
 /* Fills the node's residuals, as finely as lets their sum fit 31 bits. `targets * scale - mean` is a residual in

@@ -1,0 +1,95 @@
+"""Each shortcut fires under the default strategy. test_strategies.py shows that none changes a tree."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+from scipy import sparse
+from test_strategies import PLAIN
+
+import problems
+from treeforge._kernels.common.sorting import Sorter
+from treeforge._kernels.grow.constant_features import ConstantFeatures
+from treeforge._kernels.grow.criteria.base import Criterion
+from treeforge._kernels.grow.criteria.counts import ClassCounts
+from treeforge._kernels.grow.criteria.entropy import Entropy
+from treeforge._kernels.grow.criteria.gini import Gini
+from treeforge._kernels.grow.criteria.poisson import Poisson
+from treeforge._kernels.grow.criteria.squared_error import SquaredError
+from treeforge._kernels.grow.feature_codes import FeatureCodes
+from treeforge._kernels.grow.grower import Grower
+from treeforge._kernels.grow.settings import Settings, Strategy
+from treeforge._kernels.grow.split_search import SplitSearch
+from treeforge._kernels.grow.splitter import Splitter
+from treeforge._kernels.table.columns import Columns
+from treeforge._kernels.table.layout import Dense, Sparse
+from treeforge._training.ranks import rank_columns
+
+N_ROWS, N_FEATURES = 2000, 12
+CRITERIA = {"gini": Gini, "entropy": Entropy, "squared_error": SquaredError, "poisson": Poisson}
+
+
+def measure_effort(name, strategy, is_sparse=False):
+    """What the kernels count while they grow one tree."""
+    rng = np.random.default_rng(0)
+    X = problems.make_features(rng, N_ROWS, ["continuous"] * N_FEATURES)
+    if is_sparse:
+        X[rng.random(X.shape) > 0.5 / np.arange(1, N_FEATURES + 1) ** 2] = 0
+        columns = sparse.csc_array(X)
+        table, ranks = Sparse(columns.data, columns.indices, columns.indptr.astype(np.int64), X.shape), None
+    else:
+        table = Dense((X,), X.shape)
+        ranks = rank_columns(table, np.arange(N_FEATURES), 1)
+    y = problems.make_targets(rng, X, name).reshape(-1, 1)
+    targets = (y.astype(np.int32), 2) if name in problems.CLASSIFYING else (y.astype(float),)
+    criterion, sorter = CRITERIA[name](*targets, strategy), Sorter(N_ROWS, strategy.counting_rows)
+    settings = Settings(max_features=N_FEATURES, strategy=strategy)
+    features = FeatureCodes(Columns(table), ranks, SplitSearch(criterion, sorter), settings)
+    splitter = Splitter(features, ConstantFeatures(N_FEATURES, N_FEATURES, None), settings)
+    Grower(splitter, settings).grow(np.ones(N_ROWS, np.int32), 0)
+    return criterion.effort | {"counting_sorts": sorter.n_counting_sorts}
+
+
+def without(switch):
+    return dataclasses.replace(Strategy(), **{switch: getattr(PLAIN, switch)})
+
+
+# The switch, a criterion that it serves, the work that it saves, and the most that may be left of it.
+SAVINGS = [
+    ("pair_rows", "gini", "scanned_rows", 0.2),
+    ("pair_rows", "squared_error", "scanned_rows", 0.2),
+    ("bin_rows", "gini", "scanned_rows", 0.2),
+    ("bin_rows", "entropy", "scanned_rows", 0.6),
+    ("bin_rows", "squared_error", "scanned_rows", 0.2),
+    ("stop_early", "gini", "orderings", 0.9),
+    ("stop_early", "entropy", "orderings", 0.9),
+    ("stop_early", "squared_error", "orderings", 0.6),  # the targets' own order, in small nodes
+    ("stop_early", "poisson", "orderings", 0.8),  # two rows
+    ("chi_squared_bound", "poisson", "logarithmic_gains", 0.5),
+    ("sparse_bound", "gini", "orderings", 0.9),
+]
+# The switch, and what counts its uses.
+USES = [("counting_rows", "counting_sorts"), ("by_row_bias", "reads_by_row")]
+
+
+def test_every_switch_is_checked_here():
+    assert {row[0] for row in SAVINGS + USES} == {field.name for field in dataclasses.fields(Strategy)}
+
+
+@pytest.mark.parametrize(("switch", "criterion", "work", "share"), SAVINGS)
+def test_a_shortcut_saves_work(switch, criterion, work, share):
+    on, off = (measure_effort(criterion, way, switch == "sparse_bound") for way in (Strategy(), without(switch)))
+    assert on[work] < share * off[work]
+
+
+@pytest.mark.parametrize(("switch", "uses"), USES)
+def test_a_faster_way_is_taken_unless_it_is_switched_off(switch, uses):
+    assert measure_effort("entropy", Strategy())[uses] > 0
+    assert measure_effort("entropy", without(switch))[uses] == 0
+
+
+def test_a_criterion_that_lacks_a_method_cannot_be_made():
+    with pytest.raises(NotImplementedError, match="Criterion does not define load, move_rows, scan, side_value"):
+        Criterion(10, 1, Strategy())
+    with pytest.raises(NotImplementedError, match=r"ClassCounts does not define scan\.$"):
+        ClassCounts(np.zeros((10, 1), np.int32), 2, Strategy())

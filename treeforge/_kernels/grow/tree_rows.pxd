@@ -1,0 +1,25 @@
+from libc.stdint cimport int32_t
+
+from treeforge._kernels.common.workspace cimport Workspace
+
+cdef enum:
+    ROW_LIST, COUNT_LIST, FIRST_LABEL_LIST
+
+
+cdef struct Weights:  # of all the table's rows, for one tree
+    const int32_t* whole  # NULL if they are real
+    const double* real
+
+
+cdef class TreeRows(Workspace):
+    cdef Py_ssize_t capacity, n_lists, pitch
+    cdef int32_t* lists  # `pitch` apart
+    cdef const int32_t[:, ::1] labels
+
+    cdef int n
+    cdef Weights weights
+    cdef double scale  # a power of two that keeps sums of real weights from underflowing
+    cdef double total_weight  # times `scale`
+
+    cdef void start_tree(self, Weights weights) noexcept nogil
+    cdef int partition(self, int start, int n, const int32_t* codes, int32_t cut, int32_t* scratch) noexcept nogil

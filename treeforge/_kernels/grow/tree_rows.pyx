@@ -1,0 +1,40 @@
+from treeforge._kernels.common.numbers cimport exponent_above, power_of_two
+from treeforge._kernels.simd.vectors cimport PADDING, simd
+
+
+cdef class TreeRows(Workspace):
+    """The rows that a tree grows on, in parallel lists: their numbers, their whole weights, and any labels.
+
+    A node is the same stretch of every list. Within it the rows ascend.
+    """
+
+    def __init__(self, Py_ssize_t capacity, const int32_t[:, ::1] labels):
+        self.capacity, self.pitch, self.labels = capacity, capacity + PADDING, labels
+        self.n_lists = FIRST_LABEL_LIST + (0 if labels is None else labels.shape[1])
+        self.lists = <int32_t*>self.reserve(self.n_lists * self.pitch, sizeof(int32_t))
+
+    cdef void start_tree(self, Weights weights) noexcept nogil:
+        """List the rows of positive weight."""
+        cdef int32_t* rows = self.lists
+        cdef int32_t* counts = self.lists + COUNT_LIST * self.pitch
+        cdef Py_ssize_t i, output, n = 0
+        cdef double total = 0
+        for i in range(self.capacity):
+            rows[n] = i
+            if weights.whole:
+                counts[n] = weights.whole[i]
+                n += counts[n] > 0
+            else:
+                n += weights.real[i] > 0
+        for i in range(n):
+            total += counts[i] if weights.whole else weights.real[rows[i]]
+        for output in range(self.n_lists - FIRST_LABEL_LIST):
+            for i in range(n):
+                self.lists[(FIRST_LABEL_LIST + output) * self.pitch + i] = self.labels[rows[i], output]
+        self.n, self.weights = n, weights
+        self.scale = 1 if weights.whole else power_of_two(-exponent_above(total))
+        self.total_weight = total * self.scale
+
+    cdef int partition(self, int start, int n, const int32_t* codes, int32_t cut, int32_t* scratch) noexcept nogil:
+        """Move a node's rows whose code is below `cut` to its front, and return their number."""
+        return simd.partition(codes, n, cut, self.lists + start, self.n_lists, self.pitch, scratch)
