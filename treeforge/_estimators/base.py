@@ -15,8 +15,7 @@ from treeforge._data.tables import read_table
 from treeforge._estimators.arguments import RULES, Rules, check_argument, words
 from treeforge._estimators.protocol import Estimator, argument_defaults
 from treeforge._exceptions import NotFittedError
-from treeforge._model.arguments import TreeArguments
-from treeforge._model.fitted import Fitted
+from treeforge._model.fitted import Fitted, TreeArguments
 from treeforge._model.task import Task
 from treeforge._model.view import TreeView
 from treeforge._storage.archive import FilePath, write_file

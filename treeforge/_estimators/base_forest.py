@@ -11,8 +11,7 @@ from treeforge._estimators.arguments import FOREST_RULES
 from treeforge._estimators.base import Model, with_fit
 from treeforge._estimators.base_tree import SingleTree
 from treeforge._estimators.protocol import argument_defaults
-from treeforge._model.arguments import TreeArguments
-from treeforge._model.fitted import Fitted, OutOfBag
+from treeforge._model.fitted import Fitted, OutOfBag, TreeArguments
 from treeforge._model.task import MismatchError
 from treeforge._training.fitting import fit_forest
 

@@ -1,5 +1,6 @@
-"""What is written in and between the boxes of a picture, whoever draws it."""
+"""What is written in and between the boxes of a picture, and their colors, whoever draws it."""
 
+import colorsys
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,13 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treeforge._export import words
-from treeforge._export.colors import as_hex, ink_on, node_fills
 from treeforge._export.outline import Entry, Outline, check_count
+from treeforge._extras import require
 
 LINE_COLOR = "#6b7280"
 _LIST_WIDTH, _WIDEST_LINE = 36, 72  # in characters
 _MOST_CLASSES_LISTED = 12
 _HEAVIEST_CLASSES = 3
+# Light enough for dark text, and the first ones are told apart with any kind of color vision.
+_PALETTE = ("f2a65a", "6db3e8", "63c7a6", "d993c2", "f0dd63", "a79be8", "ef8378", "b5cf6b", "c4a484", "a3adb8")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +32,7 @@ class Box:
 
 
 def make_boxes(
-    model: Any,
+    decision_tree: Any,
     *,
     max_depth: int | None,
     feature_names: Iterable[Any] | None,
@@ -44,12 +47,13 @@ def make_boxes(
     max_levels: int | None,
     show_missing: bool,
     at_most: str,
+    **of_drawing: Any,
 ) -> list[Box]:
-    """In preorder. The arguments are those of `export_graphviz`; `at_most` is the sign to write for "<="."""
+    """In preorder. It takes all arguments of a picture; `at_most` is the sign to write for "<="."""
     if label not in ("all", "root", "none"):
         raise ValueError(f"label must be 'all', 'root' or 'none', not {label!r}.")
     outline = Outline(
-        model,
+        decision_tree,
         max_depth=max_depth,
         feature_names=feature_names,
         unnamed="x[{}]",
@@ -61,7 +65,7 @@ def make_boxes(
     )
     tree, entries = outline.tree, list(outline)
     fills = (
-        node_fills(outline, [entry.node for entry in entries], fill_colors) if filled else np.ones((len(entries), 3))
+        _node_fills(outline, [entry.node for entry in entries], fill_colors) if filled else np.ones((len(entries), 3))
     )
 
     def list_facts(node: int) -> Iterator[tuple[str, str]]:
@@ -89,7 +93,7 @@ def make_boxes(
         else:
             labelled = label == "all" or (label == "root" and entry.node == 0)
             facts = [line for name, fact in list_facts(entry.node) for line in _wrap(name if labelled else "", fact)]
-        boxes.append(Box(entry, answer, question, facts, as_hex(fill), ink_on(fill)))
+        boxes.append(Box(entry, answer, question, facts, _as_hex(fill), _ink_on(fill)))
     return boxes
 
 
@@ -116,3 +120,46 @@ def _wrap(start: str, rest: str) -> list[str]:
 
 def _fold(line: str) -> list[str]:
     return textwrap.wrap(line, _WIDEST_LINE, break_on_hyphens=False) if len(line) > _WIDEST_LINE else [line]
+
+
+def _node_fills(outline: Outline, nodes: Sequence[int], fill_colors: Sequence[Any] | None) -> NDArray[np.float64]:
+    """Red, green and blue from 0 to 1, for each of the nodes that are shown, which alone set the scale."""
+    tree = outline.tree
+    value = tree.value[nodes, 0]
+    palette = _palette(int(tree.n_classes[0]), fill_colors)
+    if tree.n_outputs > 1:
+        color, strength = palette[0], 1 - _spread_out(tree.impurity[nodes])
+    elif not outline.classes:
+        color, strength = palette[0], _spread_out(value[:, 0])
+    else:
+        second, first = np.sort(np.pad(value, [(0, 0), (1, 0)]), axis=1)[:, -2:].T
+        color, strength = palette[value.argmax(axis=1)], (first - second) / (1 - second)
+    fills: NDArray[np.float64] = 1 - strength[:, None] * (1 - color)
+    return fills
+
+
+def _as_hex(rgb: NDArray[np.float64]) -> str:
+    return "#" + np.rint(rgb * 255).astype(np.uint8).tobytes().hex()
+
+
+def _ink_on(rgb: NDArray[np.float64]) -> str:
+    return "#1a1a1a" if rgb @ (0.3, 0.59, 0.11) > 0.5 else "#ffffff"
+
+
+def _palette(n_colors: int, fill_colors: Sequence[Any] | None) -> NDArray[np.float64]:
+    if fill_colors is not None:
+        if isinstance(fill_colors, str) or len(fill_colors) != n_colors:
+            raise ValueError(
+                f"fill_colors must be a list of {n_colors}: a color for each class, or one for a regressor."
+            )
+        return np.array(list(map(require("matplotlib.colors", "fill_colors", "treeforge[plot]").to_rgb, fill_colors)))
+    if n_colors <= len(_PALETTE):
+        return np.array([[byte / 255 for byte in bytes.fromhex(color)] for color in _PALETTE])
+    return np.array([colorsys.hls_to_rgb(number / n_colors, 0.72, 0.7) for number in range(n_colors)])
+
+
+def _spread_out(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """From 0 for the smallest to 1 for the largest. Halves cannot overflow when they are subtracted."""
+    halves = np.nan_to_num(values) / 2
+    spread: NDArray[np.float64] = (halves - halves.min()) / (np.ptp(halves) or 1)
+    return spread

@@ -50,22 +50,7 @@ def export_graphviz(
     """
     if not re.fullmatch(r"[\w ,.:+-]+", fontname):  # Graphviz copies it into SVG unescaped
         raise ValueError(f"fontname must be the name of a font, not {fontname!r}.")
-    boxes = make_boxes(
-        decision_tree,
-        max_depth=max_depth,
-        feature_names=feature_names,
-        class_names=class_names,
-        label=label,
-        filled=filled,
-        impurity=impurity,
-        node_ids=node_ids,
-        proportion=proportion,
-        precision=precision,
-        fill_colors=fill_colors,
-        max_levels=max_levels,
-        show_missing=show_missing,
-        at_most="≤" if special_characters else "<=",
-    )
+    boxes = make_boxes(**locals(), at_most="≤" if special_characters else "<=")
     common = f'color="{LINE_COLOR}", fontname="{fontname}"'
     statements = [
         f"rankdir={'LR' if rotate else 'TB'}",

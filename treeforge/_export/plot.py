@@ -6,10 +6,10 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from treeforge._estimators.base_tree import SingleTree
 from treeforge._export.boxes import LINE_COLOR, Box, make_boxes
-from treeforge._export.layout import place
 from treeforge._extras import require
 
 # Lengths are in units of the font size.
@@ -76,22 +76,7 @@ def plot_tree(
     require("matplotlib", "plot_tree", "treeforge[plot]")
     if fontsize is not None and not (isinstance(fontsize, Real) and 0 < fontsize < np.inf):
         raise ValueError(f"fontsize must be a positive number of points or None, not {fontsize!r}.")
-    boxes = make_boxes(
-        decision_tree,
-        max_depth=max_depth,
-        feature_names=feature_names,
-        class_names=class_names,
-        label=label,
-        filled=filled,
-        impurity=impurity,
-        node_ids=node_ids,
-        proportion=proportion,
-        precision=precision,
-        fill_colors=fill_colors,
-        max_levels=max_levels,
-        show_missing=show_missing,
-        at_most="≤",
-    )
+    boxes = make_boxes(**locals(), at_most="≤")
     if ax is None:
         from matplotlib import pyplot
 
@@ -107,7 +92,7 @@ def _draw(boxes: list[Box], ax: Any, fontsize: float | None, rounded: bool) -> l
     widths, depths = _measure_widths(boxes), [box.entry.depth for box in boxes]
     heights = np.zeros(max(depths) + 1)
     np.maximum.at(heights, depths, [len(box.question + box.facts) * _LINE_HEIGHT + 2 * _PAD + _DROP for box in boxes])
-    xs, tops = place(parents, widths), (np.cumsum(heights) - heights)[depths]
+    xs, tops = _place(parents, widths), (np.cumsum(heights) - heights)[depths]
     left, right, bottom = min(xs - np.divide(widths, 2)), max(xs + np.divide(widths, 2)), heights.sum() - _DROP + _GAP
 
     ax.clear()
@@ -148,3 +133,26 @@ def _measure_widths(boxes: list[Box]) -> list[float]:
 
     # Hinting widens small text by some percent.
     return [1.06 * max(map(width, [box.answer, *box.question, *box.facts])) + 2 * _PAD + _GAP for box in boxes]
+
+
+def _place(parents: Sequence[int], widths: Sequence[float]) -> NDArray[np.float64]:
+    """The centre of each box, the root's being zero. The boxes are in preorder, and the root's parent is -1.
+
+    A parent is midway between its children, whose branches are as close as they can be without overlapping.
+    """
+    centres = np.zeros(len(parents))  # at first, from the parent's
+    branches: list[tuple[int, NDArray[np.float64]]] = []  # each with the left and right end of each of its rows
+    for box in reversed(range(len(parents))):
+        rows = np.array([[-widths[box] / 2, widths[box] / 2]])
+        if branches and parents[branches[-1][0]] == box:
+            (left, left_rows), (right, right_rows) = branches.pop(), branches.pop()
+            shared = min(len(left_rows), len(right_rows))
+            shift = (left_rows[:shared, 1] - right_rows[:shared, 0]).max() / 2
+            centres[left], centres[right] = -shift, shift
+            left_rows, right_rows = left_rows - shift, right_rows + shift
+            both = np.column_stack([left_rows[:shared, 0], right_rows[:shared, 1]])
+            rows = np.concatenate([rows, both, left_rows[shared:], right_rows[shared:]])
+        branches.append((box, rows))
+    for box in range(1, len(parents)):
+        centres[box] += centres[parents[box]]
+    return centres

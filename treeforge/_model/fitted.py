@@ -1,20 +1,49 @@
 """Everything that a fit leaves behind, as one immutable value."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from numbers import Integral
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from treeforge._data.schema import Schema
 from treeforge._data.union import schema_difference
-from treeforge._model.arguments import TreeArguments
 from treeforge._model.predictor import Predictor
 from treeforge._model.task import MismatchError, Task
 from treeforge._model.tree import Tree
 from treeforge._model.view import TreeView
 from treeforge._parallel import Derived
 from treeforge._sampling.sampler import Sampler
+
+
+@dataclass(frozen=True, eq=False)
+class TreeArguments:
+    """Checked, but still as the user gave them. An estimator that lacks one has the default."""
+
+    criterion: str
+    splitter: str = "best"
+    max_depth: int | None = None
+    min_samples_split: float = 2
+    min_samples_leaf: float = 1
+    min_weight_fraction_leaf: float = 0.0
+    max_features: float | str | None = None
+    max_leaf_nodes: int | None = None
+    min_impurity_decrease: float = 0.0
+    ccp_alpha: float = 0.0
+    monotonic_cst: Any = None
+    categorical_features: Any = None
+
+    def count_features(self, n_features: int) -> int:
+        """How many features a node may draw."""
+        wanted = self.max_features
+        if wanted is None:
+            return n_features
+        if isinstance(wanted, str):
+            return max(1, math.isqrt(n_features) if wanted == "sqrt" else n_features.bit_length() - 1)
+        return min(int(wanted), n_features) if isinstance(wanted, Integral) else max(1, int(wanted * n_features))
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -11,8 +11,7 @@ from treeforge._checks import floats, reading, require, whole_number
 from treeforge._data.schema import Schema
 from treeforge._data.stored import describe_schema, restore_schema
 from treeforge._kernels.table.layout import MAX_FEATURES, MAX_ROWS
-from treeforge._model.arguments import TreeArguments
-from treeforge._model.fitted import Bags, Fitted, OutOfBag
+from treeforge._model.fitted import Bags, Fitted, OutOfBag, TreeArguments
 from treeforge._model.task import Task
 from treeforge._model.view import TreeView, take_apart
 from treeforge._sampling import SAMPLERS

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from treeforge._data.schema import Schema
 from treeforge._kernels.grow.settings import Settings
-from treeforge._model.arguments import TreeArguments
+from treeforge._model.fitted import TreeArguments
 from treeforge._model.task import Task
 from treeforge._sampling.all_rows import AllRows
 from treeforge._sampling.bootstrap import Bootstrap

@@ -12,8 +12,7 @@ from treeforge._data.column import column_of_array
 from treeforge._data.schema import Feature, Schema, learn_feature
 from treeforge._estimators.base import Model, with_fit
 from treeforge._exceptions import NotFittedError
-from treeforge._model.arguments import TreeArguments
-from treeforge._model.fitted import Fitted
+from treeforge._model.fitted import Fitted, TreeArguments
 from treeforge._model.task import Task
 from treeforge._tasks.classification import Classification
 from treeforge._tasks.regression import Regression
