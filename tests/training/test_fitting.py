@@ -158,3 +158,18 @@ def test_a_warm_start_on_a_column_that_would_be_read_differently_is_refused(othe
     forest.set_params(n_estimators=9).fit(X.copy(), [0, 1])
     with pytest.raises(ValueError, match="type or levels of feature 'size'"):
         forest.set_params(n_estimators=10).fit(pd.DataFrame({"size": other}), [0, 1])
+
+
+@pytest.mark.parametrize("class_weight", ["balanced", "balanced_subsample"])
+def test_class_weights_that_underflow_over_many_outputs_are_refused(class_weight):
+    rng = np.random.default_rng(0)
+    X, y = rng.random((200, 2)), rng.choice(3, size=(200, 2000), p=[0.9, 0.05, 0.05])
+    with pytest.raises(ValueError, match="class_weight makes the weight of some rows too small"):
+        tf.RandomForestClassifier(2, class_weight=class_weight).fit(X, y)
+
+
+def test_a_class_weight_may_drop_a_class_but_not_lose_a_row_to_rounding():
+    X, y = [[0], [1], [2]], [0, 1, 1]
+    assert tf.DecisionTreeClassifier(class_weight={0: 0}).fit(X, y).predict([[0]]) == 1
+    with pytest.raises(ValueError, match="too small for float64"):
+        tf.DecisionTreeClassifier(class_weight={0: 1e-200}).fit(X, y, [1e-200, 1, 1])

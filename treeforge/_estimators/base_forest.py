@@ -1,5 +1,6 @@
 """The methods of a forest."""
 
+import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Self
@@ -14,6 +15,8 @@ from treeforge._estimators.protocol import argument_defaults
 from treeforge._model.fitted import Fitted, OutOfBag, TreeArguments
 from treeforge._model.task import MismatchError
 from treeforge._training.fitting import fit_forest
+
+_CHANGING_STATE = threading.Lock()
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,17 +59,26 @@ class Forest(Model):
         return n_jobs
 
     def _adopt(self, fitted: Fitted) -> None:
-        vars(self).update(_state=fitted, _members=None)
+        with _CHANGING_STATE:
+            vars(self).update(_state=fitted, _members=None)
+
+    def _follow(self, earlier: Fitted, fitted: Fitted, members: Members) -> None:
+        """Take what was derived from the `earlier` state, unless another thread has fitted the forest meanwhile."""
+        with _CHANGING_STATE:
+            if self._state is earlier:
+                vars(self).update(_state=fitted, _members=members)
 
     @property
     def _fitted(self) -> Fitted:
-        members = self._members
+        fitted, members = super()._fitted, self._members
         if members is not None and (states := members.current_states()) != members.states:
-            vars(self).update(_state=self._joined(states), _members=Members(members.estimators, states))
-        return super()._fitted
+            self._follow(fitted, self._joined(fitted, states), Members(members.estimators, states))
+            return super()._fitted
+        return fitted
 
-    def _joined(self, states: list[Fitted | None]) -> Fitted:
-        forest, parts = super()._fitted, []
+    @staticmethod
+    def _joined(forest: Fitted, states: list[Fitted | None]) -> Fitted:
+        parts = []
         if not states:
             raise ValueError("estimators_ is empty, and a forest needs at least one tree.")
         for index, state in enumerate(states):
@@ -82,14 +94,15 @@ class Forest(Model):
     @property
     def estimators_(self) -> list[Any]:
         """The trees, as estimators. The list may be edited, and the forest then predicts with what it holds."""
-        if self._members is None:
-            fitted = self._fitted
-            estimators = [
-                with_fit(self._make_member(fitted, random_state=seed), fitted.member(index))
-                for index, seed in enumerate(fitted.seeds)
-            ]
-            self._members = Members(estimators, [estimator._state for estimator in estimators])
-        return self._members.estimators
+        if members := self._members:
+            return members.estimators
+        fitted = self._fitted
+        estimators = [
+            with_fit(self._make_member(fitted, random_state=seed), fitted.member(index))
+            for index, seed in enumerate(fitted.seeds)
+        ]
+        self._follow(fitted, fitted, Members(estimators, [estimator._state for estimator in estimators]))
+        return estimators
 
     @estimators_.setter
     def estimators_(self, estimators: Iterable[Any]) -> None:

@@ -124,16 +124,15 @@ def _fold(line: str) -> list[str]:
 
 def _node_fills(outline: Outline, nodes: Sequence[int], fill_colors: Sequence[Any] | None) -> NDArray[np.float64]:
     """Red, green and blue from 0 to 1, for each of the nodes that are shown, which alone set the scale."""
-    tree = outline.tree
-    value = tree.value[nodes, 0]
+    tree, values = outline.tree, (outline.node_values[node][0] for node in nodes)
     palette = _palette(int(tree.n_classes[0]), fill_colors)
     if tree.n_outputs > 1:
         color, strength = palette[0], 1 - _spread_out(tree.impurity[nodes])
     elif not outline.classes:
-        color, strength = palette[0], _spread_out(value[:, 0])
+        color, strength = palette[0], _spread_out(np.array([value[0] for value in values]))
     else:
-        second, first = np.sort(np.pad(value, [(0, 0), (1, 0)]), axis=1)[:, -2:].T
-        color, strength = palette[value.argmax(axis=1)], (first - second) / (1 - second)
+        best, second, first = np.array([(each.argmax(), *np.sort(np.append(each, 0))[-2:]) for each in values]).T
+        color, strength = palette[best.astype(np.intp)], (first - second) / (1 - second)
     fills: NDArray[np.float64] = 1 - strength[:, None] * (1 - color)
     return fills
 

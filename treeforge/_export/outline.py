@@ -12,6 +12,7 @@ from treeforge._estimators.base import fitted_of
 from treeforge._estimators.base_tree import SingleTree
 from treeforge._export import words
 from treeforge._export.rules import Rules, Side
+from treeforge._model.view import NodeValues
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +49,7 @@ class Outline:
         fitted = fitted_of(model, "a picture")
         schema, classes = fitted.schema, fitted.task.shown_classes
         self.tree, self.criterion = fitted.view(), fitted.trees[0].criterion
+        self.node_values = NodeValues(fitted.trees[0], fitted.task)
         self._max_depth = None if max_depth is None else check_count("max_depth", max_depth)
         self._n_leaves = fitted.trees[0].count_leaves()
 
@@ -80,14 +82,14 @@ class Outline:
 
     def values(self, node: int, *, weighted: bool) -> list[NDArray[np.float64]]:
         """The class shares or class weights of each output, or one array of what a regressor predicts."""
-        value = self.tree.value[node]
+        value = self.node_values[node]
         if not self.classes:
             return [value[:, 0]]
         scale = self.tree.weighted_n_node_samples[node] if weighted else 1
         return [shares[: len(names)] * scale for shares, names in zip(value, self.classes, strict=True)]
 
     def predicted_class(self, node: int) -> str:
-        names = [names[best] for names, best in zip(self.classes, self.tree.value[node].argmax(axis=1), strict=True)]
+        names = [names[best] for names, best in zip(self.classes, self.node_values[node].argmax(axis=1), strict=True)]
         return names[0] if len(names) == 1 else f"[{', '.join(names)}]"
 
     def branch_size(self, node: int) -> str:

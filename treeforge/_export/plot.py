@@ -61,7 +61,7 @@ def plot_tree(
     rounded : bool
         Round the corners.
     precision : int
-        The digits after the point. A number too small for them gets as many significant digits.
+        The digits after the point. A threshold below 1 keeps three significant digits in any case.
     ax : matplotlib Axes or None
         Cleared and drawn on. None is the current one.
     fontsize : float or None

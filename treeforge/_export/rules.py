@@ -70,7 +70,7 @@ class Rules:
             return _both("<=", ">", words.level(feature.levels[math.floor(threshold)], feature.kind))
         if feature.kind == "number":
             threshold = 0.0 if threshold == _CONVERTED_ZERO else threshold
-            return _both("<=", ">", words.number(threshold, self.decimals, padded=self.padded))
+            return _both("<=", ">", words.threshold(threshold, self.decimals, padded=self.padded))
         return _both("<=", ">", words.time(threshold, feature.kind, self.decimals))
 
     def _divide_levels(

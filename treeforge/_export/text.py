@@ -30,7 +30,7 @@ def export_text(
     spacing : int
         The width of one step of indentation.
     decimals : int
-        The digits after the point. A number too small for them gets as many significant digits.
+        The digits after the point. A threshold below 1 keeps three significant digits in any case.
     show_weights : bool
         Give each leaf's class weights.
     max_levels : int or None

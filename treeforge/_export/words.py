@@ -29,6 +29,12 @@ def number(value: float, decimals: int, *, padded: bool = False) -> str:
     return text.rstrip("0").rstrip(".") if decimals and not padded else text
 
 
+def threshold(value: float, decimals: int, *, padded: bool) -> str:
+    """A small one keeps three significant digits, or it might seem to lie on the other side of the values beside it."""
+    text, precise = number(value, decimals, padded=padded), f"{value:.3g}"
+    return precise if abs(value) < 1 and abs(float(precise) - value) < abs(float(text) - value) else text
+
+
 def time(seconds: float | Fraction, kind: Kind, decimals: int) -> str:
     """What a count of seconds stands for in a column of this kind."""
     if kind == "date":

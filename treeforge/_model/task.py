@@ -167,6 +167,10 @@ class Task(StaysAligned, ABC):
     def node_values(self, tree: Tree) -> Floats:
         """`tree_.value`, of shape (nodes, outputs, slots of the widest output)."""
 
+    def values_at(self, tree: Tree, nodes: NDArray[np.intp]) -> Floats:
+        """The rows of `node_values` for some distinct nodes. A task with many slots should not make the others."""
+        return self.node_values(tree)[nodes]
+
     @abstractmethod
     def node_impurities(self, tree: Tree) -> Floats:
         """`tree_.impurity`."""

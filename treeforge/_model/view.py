@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,6 +18,8 @@ from treeforge._model.task import Task
 from treeforge._model.tree import Tree
 
 Value = TypeVar("Value")
+
+VALUES_AT_ONCE = 2**21
 
 
 class TreeView:
@@ -117,7 +119,8 @@ class TreeView:
 
     def predict(self, X: Any) -> NDArray[np.float64]:
         """Return the `value` of each row's leaf, without the axis of outputs if there is only one."""
-        values = self.value[self.apply(X)]
+        leaves, positions = np.unique(self.apply(X), return_inverse=True)
+        values = self._task.values_at(self._tree, leaves)[positions]
         return values[:, 0] if self.n_outputs == 1 else values
 
     def decision_path(self, X: Any) -> Any:
@@ -144,6 +147,26 @@ class TreeView:
     @cached_property
     def _listed_levels(self) -> dict[int, NDArray[np.int32]]:
         return self._tree.list_levels()
+
+    @cached_property
+    def _node_values(self) -> NodeValues:
+        return NodeValues(self._tree, self._task)
+
+
+class NodeValues:
+    """The rows of `tree_.value`, made a block at a time. With many classes, the whole would take gigabytes."""
+
+    def __init__(self, tree: Tree, task: Task) -> None:
+        self._size = size = max(1, VALUES_AT_ONCE // (task.n_outputs * max(task.widths)))
+        self._block = lru_cache(maxsize=1)(
+            lambda block: _read_only(
+                task.values_at(tree, np.arange(block * size, min((block + 1) * size, tree.n_nodes)))
+            )
+        )
+
+    def __getitem__(self, node: int) -> NDArray[np.float64]:
+        value: NDArray[np.float64] = self._block(node // self._size)[node % self._size]
+        return value
 
 
 def take_apart(view: TreeView) -> tuple[Tree, Task, int, Sequence[Any] | None]:
@@ -200,8 +223,7 @@ class Node:
     @property
     def value(self) -> NDArray[np.float64]:
         """This node's row of the tree's `value`, of shape (outputs, classes)."""
-        value: NDArray[np.float64] = self._tree.value[self._index]
-        return value
+        return self._tree._node_values[self._index]
 
 
 def _read_only(value: Value) -> Value:

@@ -20,17 +20,19 @@ def apply_class_weight(
     if class_weight is None:
         return weights
     product = np.ones(len(labels)) if weights is None else weights.copy()
+    is_kept = product > 0
     for rule, codes, known in zip(_rules(class_weight, len(classes)), labels.T, classes, strict=True):
-        with np.errstate(over="ignore"):
+        with np.errstate(over="ignore", invalid="ignore"):
             if rule == "balanced":
                 # Dividing first keeps a class of very little weight from overflowing.
                 totals = np.bincount(codes, weights)
                 product /= np.where(totals > 0, totals, 1)[codes]
                 product *= totals.sum() / np.count_nonzero(totals)
             else:
-                product *= _look_up(rule, known)[codes]
-    check_total(product, "class_weight")
-    return product
+                factors = _look_up(rule, known)[codes]
+                product *= factors
+                is_kept &= factors > 0
+    return _check_product(product, is_kept)
 
 
 def balance_bag(weights: RowWeights, labels: NDArray[np.int32]) -> NDArray[np.float64]:
@@ -39,8 +41,19 @@ def balance_bag(weights: RowWeights, labels: NDArray[np.int32]) -> NDArray[np.fl
     for codes in labels.T:
         totals = np.bincount(codes, weights)
         fair_share = totals.sum() / np.count_nonzero(totals)
-        balanced *= np.divide(fair_share, totals, out=np.zeros_like(totals), where=totals > 0)[codes]
-    return balanced
+        with np.errstate(over="ignore"):
+            balanced *= np.divide(fair_share, totals, out=np.zeros_like(totals), where=totals > 0)[codes]
+    return _check_product(balanced, weights > 0)
+
+
+def _check_product(weights: NDArray[np.float64], is_kept: NDArray[np.bool_]) -> NDArray[np.float64]:
+    if np.count_nonzero(weights) < np.count_nonzero(is_kept):
+        raise ValueError(
+            "class_weight makes the weight of some rows too small for float64, so they would be lost. A row's weight "
+            "is its sample_weight times a factor for each output: use factors nearer to 1, or fewer outputs."
+        )
+    check_total(weights, "class_weight")
+    return weights
 
 
 def _rules(class_weight: Any, n_outputs: int) -> list[Any]:

@@ -118,14 +118,18 @@ class Classification(Task):
         return tree.sum_leaves(np.add.reduceat(of_first_output, np.cumsum(leaves.n_entries) - leaves.n_entries))
 
     def node_values(self, tree: Tree) -> Floats:
-        leaves, width = _leaves_of(tree), max(self.widths)
+        return self.values_at(tree, np.arange(tree.n_nodes))
+
+    def values_at(self, tree: Tree, nodes: NDArray[np.intp]) -> Floats:
+        width = max(self.widths)
         if tree.node_value is not None:
-            return np.stack([1 - tree.node_value, tree.node_value], axis=2)[:, :, :width]
-        is_class = np.arange(width) < np.array(self.widths)[:, None]
-        weights = np.zeros((tree.n_nodes, is_class.size))
-        weights[np.repeat(tree.leaf_nodes(), leaves.n_entries), np.flatnonzero(is_class)[leaves.slot]] = leaves.weight
-        preorder.add_up(tree.right_children(), weights)
-        shares = weights.reshape(-1, *is_class.shape)
+            return np.stack([1 - tree.node_value[nodes], tree.node_value[nodes]], axis=2)[:, :, :width]
+        leaves = _leaves_of(tree)
+        padded = np.flatnonzero(np.arange(width) < np.array(self.widths)[:, None]).astype(np.int32)[leaves.slot]
+        weights = preorder.class_weights(
+            tree.right_children(), replace(leaves, slot=padded), nodes, self.n_outputs * width
+        )
+        shares = weights.reshape(len(nodes), self.n_outputs, width)
         shares /= shares.sum(axis=2, keepdims=True)
         return shares
 

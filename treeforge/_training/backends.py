@@ -18,8 +18,8 @@ def build_forest(arguments: Arguments, data: TrainingSet, seeds: Sequence[int]) 
     """One tree for each seed, in their order."""
     from joblib.parallel import cpu_count, get_active_backend
 
-    backend, default_jobs = get_active_backend(prefer="threads")
-    n_jobs = arguments.n_jobs or default_jobs
+    backend, _ = get_active_backend(prefer="threads")  # with a preference, joblib forgets a configured n_jobs
+    n_jobs = arguments.n_jobs or get_active_backend()[1] or 1
     n_workers = 1 if n_jobs == 1 else backend.effective_n_jobs(n_jobs)  # Dask's counts the cluster, whatever is asked
     on_threads = getattr(backend, "supports_sharedmem", False)
     plan = plan_trees(arguments, data, n_workers if on_threads else min(n_workers, cpu_count()))

@@ -17,6 +17,9 @@ def add_gains(
 def class_impurities(
     right: NDArray[np.intp], leaves: ClassLeaves, output_ends: NDArray[np.int64], entropy: bool
 ) -> NDArray[np.float64]: ...
+def class_weights(
+    right: NDArray[np.intp], leaves: ClassLeaves, nodes: NDArray[np.intp], n_slots: int
+) -> NDArray[np.float64]: ...
 def group_by_leaf(leaf: NDArray[np.int32], n_nodes: int) -> tuple[NDArray[np.int32], NDArray[np.int32]]: ...
 def write_paths(
     right: NDArray[np.intp], leaves: NDArray[np.intp], offset: int, cursors: NDArray[np.intp], out: NDArray[np.intp]

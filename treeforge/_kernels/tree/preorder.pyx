@@ -6,6 +6,7 @@ from libc.math cimport M_LN2
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
+from treeforge._kernels.common.interrupt cimport count_work
 from treeforge._kernels.common.numbers cimport log
 
 cdef enum:
@@ -101,16 +102,33 @@ cdef double half_deviance(double excess) noexcept nogil:
     return value * log(value) - (value - 1)
 
 
-def class_impurities(const Py_ssize_t[::1] right, leaves, const int64_t[::1] output_ends, bint entropy):
-    """Each node's gini or entropy, averaged over the outputs.
+def class_impurities(right, leaves, const int64_t[::1] output_ends, bint entropy):
+    """Each node's gini or entropy, averaged over the outputs."""
+    impurities = np.empty(len(right))
+    sum_classes(right, leaves, impurities, &output_ends[0], entropy, None, None)
+    return impurities / output_ends.shape[0]
+
+
+def class_weights(right, leaves, nodes, Py_ssize_t n_slots):
+    """The weight of each slot in each of these distinct nodes."""
+    weights, row_of = np.zeros((len(nodes), n_slots)), np.full(len(right), -1, np.intp)
+    row_of[nodes] = np.arange(len(nodes))
+    sum_classes(right, leaves, None, NULL, False, row_of, weights)
+    return weights
+
+
+cdef sum_classes(
+    const Py_ssize_t[::1] right, leaves, double[::1] impurity, const int64_t* output_ends, bint entropy,
+    const Py_ssize_t[::1] row_of, double[:, ::1] weights,
+):
+    """Write each node's impurity or, without `output_ends`, the class weights of the nodes that have a row.
 
     Every finished subtree leaves its non-zero class weights on a stack, so there is no nodes x classes array.
     """
     cdef const int32_t[::1] n_entries = leaves.n_entries, slot = leaves.slot
     cdef const double[::1] weight = leaves.weight
     cdef Py_ssize_t node, k, n_runs = 0, leaf = n_entries.shape[0], entry = slot.shape[0], length
-    impurities = np.empty(right.shape[0])
-    cdef double[::1] impurity = impurities
+    cdef int64_t work = 0
     cdef Py_ssize_t[::1] starts = np.zeros(leaf + 1, np.intp)
     cdef unsigned char[::1] memory = np.empty(2 * entry * sizeof(ClassWeight), np.uint8)
     cdef ClassWeight* stack = <ClassWeight*>&memory[0]
@@ -130,8 +148,12 @@ def class_impurities(const Py_ssize_t[::1] right, leaves, const int64_t[::1] out
                 length = merge_runs(run, stack + starts[n_runs + 1], stack + starts[n_runs + 2])
             n_runs += 1
             starts[n_runs] = starts[n_runs - 1] + length
-            impurity[node] = sum_impurities(run, run + length, &output_ends[0], entropy) / output_ends.shape[0]
-    return impurities
+            count_work(&work, length)
+            if output_ends:
+                impurity[node] = sum_impurities(run, run + length, output_ends, entropy)
+            elif row_of[node] >= 0:
+                for k in range(length):
+                    weights[row_of[node], run[k].slot] = run[k].weight
 
 
 cdef Py_ssize_t merge_runs(ClassWeight* start, ClassWeight* middle, ClassWeight* end) noexcept nogil:
