@@ -2,8 +2,7 @@
 
 from libc.stdint cimport int64_t, uint64_t
 
-cdef extern from * nogil:
-    int __builtin_clzll(unsigned long long)
+from treeforge._kernels.simd.compiler cimport leading_zeros64
 
 cdef union DoubleBits:
     double number
@@ -11,7 +10,7 @@ cdef union DoubleBits:
 
 
 cdef inline int bit_length(uint64_t value) noexcept nogil:
-    return 64 - __builtin_clzll(value) if value else 0
+    return 64 - leading_zeros64(value) if value else 0
 
 
 cdef inline int exponent_above(double positive) noexcept nogil:

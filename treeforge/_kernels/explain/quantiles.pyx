@@ -12,9 +12,7 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 from treeforge._kernels.common.random cimport next_bits
 from treeforge._kernels.common.interrupt cimport count_work
 from treeforge._kernels.common.workspace cimport Workspace
-
-cdef extern from *:
-    void __builtin_prefetch(const void*) noexcept nogil
+from treeforge._kernels.simd.compiler cimport prefetch
 
 # Masses are whole numbers, so their sums do not depend on the order. This much of a sum may be lost to rounding.
 cdef double TOTAL_MASS = 2.0 ** 62, TOLERANCE = 1e-12
@@ -68,19 +66,19 @@ cdef class TargetPools(Workspace):
         with nogil:
             for row in range(leaves.shape[0]):
                 if row + 1 < leaves.shape[0]:
-                    self.prefetch(&leaves[row + 1, 0])
+                    self.prefetch_leaves(&leaves[row + 1, 0])
                 for output in range(self.n_outputs):
                     stack[0] = self.gather(&leaves[row, 0], output, targets)
                     count_work(&work, stack.place + ascending.shape[0])
                     select_quantiles(targets, stack, &ascending[0], ascending.shape[0], &out[row, output, 0])
         return result
 
-    cdef void prefetch(self, const Py_ssize_t* leaves) noexcept nogil:
+    cdef void prefetch_leaves(self, const Py_ssize_t* leaves) noexcept nogil:
         cdef Py_ssize_t tree, start
         for tree in range(self.n_trees):
             start = self.pools[tree].starts[leaves[tree]]
-            __builtin_prefetch(self.pools[tree].weight + start)
-            __builtin_prefetch(self.pools[tree].value + start * self.n_outputs)
+            prefetch(self.pools[tree].weight + start)
+            prefetch(self.pools[tree].value + start * self.n_outputs)
 
     cdef Boundary gather(self, const Py_ssize_t* leaves, Py_ssize_t output, Target* targets) noexcept nogil:
         """Each leaf shares the same mass out among its rows, and none gets nothing. Returns their end."""

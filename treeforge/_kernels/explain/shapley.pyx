@@ -13,9 +13,9 @@ from treeforge._kernels.tree.unpacked_nodes cimport UnpackedNode, goes_right, un
 from treeforge._kernels.common.interrupt cimport count_work
 from treeforge._kernels.common.workspace cimport Workspace
 
-cdef extern from *:
+cdef extern from "simd/compiler.h":
     """
-    typedef double Points __attribute__((vector_size(16), aligned(8)));
+    typedef double Points TF_VECTOR(16) TF_ALIGNED(8);
     static inline Points constant(double x) { return (Points){x, x}; }
     """
     ctypedef double Points  # a function's values at two points

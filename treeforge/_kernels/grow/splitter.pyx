@@ -8,9 +8,7 @@ import numpy as np
 
 cdef enum:
     LOOKAHEAD = 16  # features; a sparse column is so short that fetching it takes longer than searching it
-
-cdef extern from * nogil:
-    void __builtin_prefetch(const void*)
+from treeforge._kernels.simd.compiler cimport prefetch
 
 
 cdef class Splitter(Workspace):
@@ -111,12 +109,12 @@ cdef inline void shuffle_next(Splitter self, int place) noexcept nogil:
     swap(self.drawable, place, self.swaps[place])
     if self.features.columns.is_sparse:
         feature = occupied(self, place)
-        __builtin_prefetch(self.constants.constant_in + feature)
-        __builtin_prefetch(self.features.features + feature)
-        __builtin_prefetch(&self.features.columns.indptr[feature])
+        prefetch(self.constants.constant_in + feature)
+        prefetch(self.features.features + feature)
+        prefetch(&self.features.columns.indptr[feature])
         entry = self.features.columns.indptr[occupied(self, max(0, place - LOOKAHEAD // 2))]
         if entry < self.features.columns.indices.shape[0]:
-            __builtin_prefetch(&self.features.columns.indices[entry])
+            prefetch(&self.features.columns.indices[entry])
 
 
 cdef inline int32_t occupied(Splitter self, int place) noexcept nogil:

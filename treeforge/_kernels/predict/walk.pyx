@@ -15,10 +15,11 @@ from treeforge._kernels.predict.packing cimport (
     CATEGORICAL, FLAG_BITS, MAX_RECORDS, MISSING_LEFT, PackedForest, PackedTree, PackedSplit,
 )
 from treeforge._kernels.predict.tiles cimport Rows
+from treeforge._kernels.simd.compiler cimport prefetch
 
 cdef extern from "simd/walk.h" nogil:
     enum:
-        TF_AVX2
+        TF_PORTABLE
         SPLIT_WORDS "TF_SPLIT_WORDS"
         LANE_BITS "TF_LANE_BITS"
         MAX_LANES "TF_MAX_LANES"
@@ -34,8 +35,7 @@ cdef extern from "simd/walk.h" nogil:
         const char* end
 
     void tf_prepare_steps()
-    void tf_step_avx2(const uint32_t*, const int32_t*, bint, Lanes*, Lanes*, Lanes*, Ahead*)
-    void prefetch "__builtin_prefetch"(const void*)
+    void tf_step_vectors(const uint32_t*, const int32_t*, bint, Lanes*, Lanes*, Lanes*, Ahead*)
 
 cdef enum:
     TILE_CELLS = 1 << 19  # the more rows a tile has, the less often the trees are read from memory
@@ -43,7 +43,7 @@ cdef enum:
     MIN_VECTOR_LANES = 4
     MAX_RECORDS_AHEAD_PER_ROW = 16
 
-cdef bint use_vectors = LEVEL >= TF_AVX2
+cdef bint use_vectors = LEVEL != TF_PORTABLE
 if use_vectors:
     tf_prepare_steps()
 
@@ -143,7 +143,7 @@ cdef class Walker:
         while self.walking.n:
             if use_vectors and self.walking.n >= MIN_VECTOR_LANES:
                 self.unsure.n = 0
-                tf_step_avx2(
+                tf_step_vectors(
                     <const uint32_t*>self.splits, self.tile, self.forest.has_levels,
                     &self.walking, &self.arrived, &self.unsure, &self.ahead,
                 )

@@ -3,9 +3,10 @@
 import os
 
 cdef extern from "simd/cpu.h":
+    const char* TF_LEVEL_NAMES
     int tf_widest_level()
 
-NAMES = ("off", "avx2", "avx512")
+NAMES = tuple(TF_LEVEL_NAMES.decode("ascii").split())
 AVAILABLE = NAMES[:tf_widest_level() + 1]
 IN_USE = os.environ.get("TREEFORGE_SIMD") or AVAILABLE[tf_widest_level()]
 if IN_USE not in AVAILABLE:

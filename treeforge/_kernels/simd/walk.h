@@ -1,4 +1,4 @@
-/* One step down the trees for eight lanes at a time. walk.pyx has the portable step, and packing.pxd the layout. */
+/* One step down the trees for a vector of lanes at a time. walk.pyx has the portable step, and packing.pxd the layout. */
 #ifndef TREEFORGE_WALK_H
 #define TREEFORGE_WALK_H
 
@@ -22,87 +22,81 @@ typedef struct {
 } tf_ahead;
 
 #if TF_X86
-typedef int32_t i32x8 __attribute__((vector_size(32), aligned(4), may_alias));
-typedef uint32_t u32x8 __attribute__((vector_size(32), aligned(4), may_alias));
-#define TF_AT(address) (*(u32x8 *)(address))
+#define TF_WIDTH 8
+#define TF_STEP_TARGET TF_TARGET_AVX2
+#elif TF_ARM
+#define TF_WIDTH 4
+#define TF_STEP_TARGET
+#endif
 
-/* For each mask, the positions of its set bits. */
-static u32x8 tf_chosen[256];
+#ifdef TF_WIDTH
+#define TF_STEP TF_STEP_TARGET TF_ALWAYS_INLINE
+typedef int32_t tf_ints TF_VECTOR(4 * TF_WIDTH) TF_ALIGNED(4) TF_MAY_ALIAS;
+typedef uint32_t tf_uints TF_VECTOR(4 * TF_WIDTH) TF_ALIGNED(4) TF_MAY_ALIAS;
+typedef float tf_floats TF_VECTOR(4 * TF_WIDTH);
+typedef float tf_word TF_MAY_ALIAS; /* any 32 bits, loaded straight into a vector register */
+#define TF_AT(address) (*(tf_uints *)(address))
 
-static inline void tf_prepare_steps(void) {
-    for (int mask = 0; mask < 256; mask++)
-        for (int bit = 0, n = 0; bit < 8; bit++)
-            if (mask >> bit & 1) tf_chosen[mask][n++] = bit;
-}
+/* The splits that a vector of lanes has reached, and where in the tile their cells are. */
+typedef struct {
+    tf_ints key, left, right;
+    tf_uints test;
+    uint32_t cell[TF_WIDTH];
+} tf_group;
 
-TF_TARGET_AVX2 static inline unsigned tf_signs(i32x8 v) { return _mm256_movemask_ps((__m256)v); }
+#if TF_X86
+#include "walk_avx2.h"
+#else
+#include "walk_neon.h"
+#endif
 
-TF_TARGET_AVX2 static inline ptrdiff_t tf_append(tf_lanes *lanes, ptrdiff_t n, unsigned mask, u32x8 place, u32x8 tag) {
-    TF_AT(lanes->place + n) = (u32x8)_mm256_permutevar8x32_epi32((__m256i)place, (__m256i)tf_chosen[mask]);
-    TF_AT(lanes->tag + n) = (u32x8)_mm256_permutevar8x32_epi32((__m256i)tag, (__m256i)tf_chosen[mask]);
-    return n + __builtin_popcount(mask);
-}
-
-/* Plain loads, because the gather instruction is slow on AMD processors and on many of Intel's. */
-TF_TARGET_AVX2 static inline u32x8 tf_gather(const void *words, const uint32_t *at) {
-    typedef float __attribute__((may_alias)) word;
-    const word *w = words;
-    return (u32x8)_mm256_setr_ps(w[at[0]], w[at[1]], w[at[2]], w[at[3]], w[at[4]], w[at[5]], w[at[6]], w[at[7]]);
+TF_STEP ptrdiff_t tf_append(tf_lanes *lanes, ptrdiff_t n, unsigned bits, tf_uints place, tf_uints tag) {
+    tf_uints kept_place = tf_compress(bits, place), kept_tag = tf_compress(bits, tag);
+    TF_AT(lanes->place + n) = kept_place;
+    TF_AT(lanes->tag + n) = kept_tag;
+    return n + tf_count_lanes(bits);
 }
 
 /* Lanes that reach a leaf move to `arrived`. Those that the keys cannot decide move, unchanged, to `unsure`. */
-TF_TARGET_AVX2 static inline void tf_step_avx2(const uint32_t *splits, const int32_t *tile, int has_levels,
-                                               tf_lanes *walking, tf_lanes *arrived, tf_lanes *unsure,
-                                               tf_ahead *ahead) {
-    struct {
-        i32x8 key, left, right;
-        u32x8 test;
-        uint32_t cell[8];
-    } fetched[TF_MAX_LANES / 8] __attribute__((aligned(32))), *group = fetched;
+TF_STEP_TARGET static inline void tf_step_vectors(const uint32_t *splits, const int32_t *tile, int has_levels,
+                                                  tf_lanes *walking, tf_lanes *arrived, tf_lanes *unsure,
+                                                  tf_ahead *ahead) {
+    tf_group fetched[TF_MAX_LANES / TF_WIDTH] TF_ALIGNED(32), *group = fetched;
     ptrdiff_t n = walking->n, n_walking = 0, n_arrived = arrived->n;
     const char *next = ahead->next, *end = ahead->end;
-    TF_AT(walking->place + n) = TF_AT(walking->tag + n) = (u32x8){0};
+    TF_AT(walking->place + n) = TF_AT(walking->tag + n) = (tf_uints){0};
 
     /* A loop of its own keeps many more of these loads in flight. */
-    for (ptrdiff_t i = 0; i < n; i += 8, group++) {
-        const uint32_t *place = walking->place + i;
-        __m256i pair[4];
-        for (int k = 0; k < 4; k++)
-            pair[k] = _mm256_loadu2_m128i((const void *)(splits + place[k + 4]), (const void *)(splits + place[k]));
-        __m256i heads01 = _mm256_unpacklo_epi32(pair[0], pair[1]), children01 = _mm256_unpackhi_epi32(pair[0], pair[1]);
-        __m256i heads23 = _mm256_unpacklo_epi32(pair[2], pair[3]), children23 = _mm256_unpackhi_epi32(pair[2], pair[3]);
-        group->key = (i32x8)_mm256_unpacklo_epi64(heads01, heads23);
-        group->test = (u32x8)_mm256_unpackhi_epi64(heads01, heads23);
-        group->left = (i32x8)_mm256_unpacklo_epi64(children01, children23);
-        group->right = (i32x8)_mm256_unpackhi_epi64(children01, children23);
+    for (ptrdiff_t i = 0; i < n; i += TF_WIDTH, group++) {
+        tf_read_splits(splits, walking->place + i, group);
         TF_AT(group->cell) = (TF_AT(walking->tag + i) >> TF_LANE_BITS) + (group->test >> TF_FLAG_BITS);
     }
 
     group = fetched;
-    for (ptrdiff_t i = 0; i < n; i += 8, group++) {
-        if (next < end) __builtin_prefetch(next, 0, 2), next += 64;
-        unsigned live = n - i < 8 ? (1u << (n - i)) - 1 : 255;
-        u32x8 place = TF_AT(walking->place + i), tag = TF_AT(walking->tag + i);
-        u32x8 cell = tf_gather(tile, group->cell), missing_left = group->test & TF_MISSING_LEFT;
-        i32x8 key = (i32x8)(cell + missing_left), goes_right = key > group->key, is_unsure = key == group->key;
+    for (ptrdiff_t i = 0; i < n; i += TF_WIDTH, group++) {
+        if (next < end) tf_prefetch_far(next), next += 64;
+        unsigned live = n - i < TF_WIDTH ? (1u << (n - i)) - 1 : (1u << TF_WIDTH) - 1;
+        tf_uints place = TF_AT(walking->place + i), tag = TF_AT(walking->tag + i);
+        tf_uints cell = tf_gather((const tf_word *)tile, group->cell), missing_left = group->test & TF_MISSING_LEFT;
+        tf_ints key = (tf_ints)(cell + missing_left), goes_right = key > group->key, is_unsure = key == group->key;
         if (has_levels) {
-            i32x8 is_set = (group->test & TF_CATEGORICAL) != 0, is_bitmap = is_set & (group->key > 0);
-            __m256i bounded = _mm256_min_epu32((__m256i)cell, _mm256_set1_epi32(TF_KEY_PAST_BITMAPS));
-            u32x8 level = (u32x8)_mm256_min_epu32(_mm256_cvttps_epi32((__m256)bounded), (__m256i)group->key);
-            TF_AT(group->cell) = place + ((TF_SPLIT_WORDS + (level >> 5)) & (u32x8)is_bitmap);
-            u32x8 is_listed = tf_gather(splits, group->cell) >> (level & 31) & 1;
+            tf_ints is_set = (group->test & TF_CATEGORICAL) != 0, is_bitmap = is_set & (group->key > 0);
+            tf_floats bounded = (tf_floats)tf_smaller(cell, (tf_uints){0} + TF_KEY_PAST_BITMAPS);
+            tf_uints level = tf_smaller((tf_uints)tf_convert(bounded, tf_ints), (tf_uints)group->key);
+            TF_AT(group->cell) = place + ((TF_SPLIT_WORDS + (level >> 5)) & (tf_uints)is_bitmap);
+            tf_uints is_listed = tf_gather((const tf_word *)splits, group->cell) >> (level & 31) & 1;
             goes_right = (is_set & (is_listed == missing_left)) | (~is_set & goes_right);
             is_unsure = (is_set | is_unsure) & ~is_bitmap;
         }
         unsigned undecided = tf_signs(is_unsure) & live;
-        if (__builtin_expect(undecided, 0)) {
+        if (tf_rarely(undecided)) {
             unsure->n = tf_append(unsure, unsure->n, undecided, place, tag);
             live ^= undecided;
         }
-        i32x8 child = (i32x8)_mm256_blendv_epi8((__m256i)group->left, (__m256i)group->right, (__m256i)goes_right);
+        tf_ints child = tf_pick(goes_right, group->right, group->left);
         unsigned at_leaf = tf_signs(child);
-        n_walking = tf_append(walking, n_walking, live & ~at_leaf, place + (u32x8)child * TF_SPLIT_WORDS, tag);
-        n_arrived = tf_append(arrived, n_arrived, live & at_leaf, ~(u32x8)child, tag);
+        n_walking = tf_append(walking, n_walking, live & ~at_leaf, place + (tf_uints)child * TF_SPLIT_WORDS, tag);
+        n_arrived = tf_append(arrived, n_arrived, live & at_leaf, ~(tf_uints)child, tag);
     }
     walking->n = n_walking;
     arrived->n = n_arrived;
@@ -110,7 +104,7 @@ TF_TARGET_AVX2 static inline void tf_step_avx2(const uint32_t *splits, const int
 }
 #else
 #define tf_prepare_steps()
-#define tf_step_avx2(...)
+#define tf_step_vectors(...)
 #endif
 
 #endif

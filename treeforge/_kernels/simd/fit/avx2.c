@@ -36,7 +36,7 @@ INLINE ints running_sum(ints v) {
 /* For each mask, the numbers of its lanes, four bits each. */
 #define PUSH(m, lane, rest) ((m) >> (lane) & 1 ? (rest) << 4 | (lane) : (rest))
 #define PUSH4(m, lane, rest) PUSH(m, lane, PUSH(m, lane + 1, PUSH(m, lane + 2, PUSH(m, lane + 3, rest))))
-#define KEPT1(m) (PUSH4(m, 0, 0) | PUSH4(m, 4, 0) << 4 * __builtin_popcount((m) & 15))
+#define KEPT1(m) (PUSH4(m, 0, 0) | PUSH4(m, 4, 0) << 4 * tf_count_ones((m) & 15))
 #define KEPT4(m) KEPT1(m), KEPT1(m + 1), KEPT1(m + 2), KEPT1(m + 3)
 #define KEPT16(m) KEPT4(m), KEPT4(m + 4), KEPT4(m + 8), KEPT4(m + 12)
 #define KEPT64(m) KEPT16(m), KEPT16(m + 16), KEPT16(m + 32), KEPT16(m + 48)
@@ -45,7 +45,7 @@ static const int32_t KEPT_LANES[256] = {KEPT64(0), KEPT64(64), KEPT64(128), KEPT
 INLINE int keep(mask m, ints v, int32_t *to) {
     unsigned bits = lane_bits(m);
     store(to, (ints)_mm256_permutevar8x32_epi32(M(v), M(splat(KEPT_LANES[bits]) >> 4 * counting_from(0))));
-    return __builtin_popcount(bits);
+    return tf_count_ones(bits);
 }
 
 INLINE ints fetch(const uint8_t *column, size_t stride, const int32_t *rows, int count) {

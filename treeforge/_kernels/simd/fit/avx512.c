@@ -32,7 +32,7 @@ INLINE ints running_sum(ints v) {
 
 INLINE int keep(mask m, ints v, int32_t *to) {
     store(to, (ints)_mm512_mask_compress_epi32(M(v), m, M(v))); /* compressing straight to memory is slow on Zen 4 */
-    return __builtin_popcount(m);
+    return tf_count_ones(m);
 }
 
 INLINE ints fetch(const uint8_t *column, size_t stride, const int32_t *rows, int count) {

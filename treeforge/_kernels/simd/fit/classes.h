@@ -6,7 +6,7 @@ ROUTINE int list_classes(const int32_t *slots, int n, int32_t *classes) {
     for (int i = 0; i < n; i += LANES)
         seen |= (ints)((wrapping)pick(first_lanes(n - i), splat(1), splat(0)) << (wrapping)load(slots + i));
     int count = 0;
-    for (uint32_t bits = all_bits(seen); bits; bits &= bits - 1) classes[count++] = __builtin_ctz(bits);
+    for (uint32_t bits = all_bits(seen); bits; bits &= bits - 1) classes[count++] = tf_trailing_zeros(bits);
     return count;
 }
 
@@ -19,7 +19,7 @@ INLINE tf_taken weigh_up_to(const int n_sums, const int32_t *codes, int32_t from
     for (int i = 0; i < n; i += LANES) {
         mask chosen = between(load(codes + i), from, to) & first_lanes(n - i);
         ints slot = load(node->slots + i), count = pick(chosen, load(node->counts + i), splat(0));
-        rows += __builtin_popcount(lane_bits(chosen));
+        rows += tf_count_ones(lane_bits(chosen));
         all += count;
         for (int k = 0; k < n_sums; k++) sums[k] = add_where(equal(slot, splat(node->classes[k])), sums[k], count);
     }

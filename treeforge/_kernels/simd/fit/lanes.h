@@ -2,17 +2,17 @@
 #include <math.h>
 #include <string.h>
 
-#define INLINE TARGET static inline __attribute__((always_inline))
+#define INLINE TARGET TF_ALWAYS_INLINE
 #define ROUTINE TARGET static
 
 enum { HALF = LANES / 2 };
 
-typedef int32_t ints __attribute__((vector_size(4 * LANES)));
-typedef uint32_t wrapping __attribute__((vector_size(4 * LANES)));
-typedef int32_t half_ints __attribute__((vector_size(2 * LANES)));
-typedef int64_t longs __attribute__((vector_size(4 * LANES)));
-typedef float floats __attribute__((vector_size(4 * LANES)));
-typedef double doubles __attribute__((vector_size(4 * LANES)));
+typedef int32_t ints TF_VECTOR(4 * LANES);
+typedef uint32_t wrapping TF_VECTOR(4 * LANES);
+typedef int32_t half_ints TF_VECTOR(2 * LANES);
+typedef int64_t longs TF_VECTOR(4 * LANES);
+typedef float floats TF_VECTOR(4 * LANES);
+typedef double doubles TF_VECTOR(4 * LANES);
 
 static const int32_t LANE_NUMBERS[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 
@@ -20,7 +20,7 @@ INLINE ints load(const void *from) { ints v; memcpy(&v, from, sizeof v); return 
 INLINE void store(void *to, ints v) { memcpy(to, &v, sizeof v); }
 INLINE ints splat(int32_t x) { return (ints){0} + x; }
 INLINE ints counting_from(int32_t x) { return load(LANE_NUMBERS) + x; }
-INLINE floats to_floats(ints v) { return __builtin_convertvector(v, floats); }
+INLINE floats to_floats(ints v) { return tf_convert(v, floats); }
 
 /* Codes are little-endian and 1 to 4 bytes wide: all are read as four, to be masked. */
 INLINE int32_t code_at(const uint8_t *b) { return b[0] | b[1] << 8 | b[2] << 16 | (uint32_t)b[3] << 24; }

@@ -13,7 +13,7 @@ INLINE void keep_best(const doubles *gains, doubles top, const int32_t *codes, c
     int32_t lowest = INT32_MAX, left_weight = 0;
     for (int i = 0; i < n; i += HALF)
         for (unsigned ties = reaching(gains[i / HALF], gain); ties; ties &= ties - 1) {
-            int row = i + __builtin_ctz(ties);
+            int row = i + tf_trailing_zeros(ties);
             left_weight = codes[row] < lowest ? left_weights[row] : left_weight;
             lowest = codes[row] < lowest ? codes[row] : lowest;
         }

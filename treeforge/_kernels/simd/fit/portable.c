@@ -1,4 +1,4 @@
-/* The lane operations for any processor. The compiler maps them to SSE2, NEON or scalar code. */
+/* The lane operations for any processor. The compiler maps them to its vector instructions or to scalar code. */
 #include "routines.h"
 
 #define LANES 4

@@ -1,5 +1,5 @@
-/* The vector routines of tree growing. They are written once, over the lane operations that portable.c, avx2.c and
- * avx512.c each supply, and give the same trees on all three. Every buffer has TF_PADDING spare items at its end. */
+/* The vector routines of tree growing. They are written once, over the lane operations that portable.c, neon.c, avx2.c
+ * and avx512.c each supply, and give the same trees on all. Every buffer has TF_PADDING spare items at its end. */
 #ifndef TREEFORGE_ROUTINES_H
 #define TREEFORGE_ROUTINES_H
 
@@ -71,12 +71,14 @@ typedef struct {
     tf_bounds (*bound_squared_error)(const tf_bins *, const int32_t *histogram, const tf_sum_node *);
 } tf_routines;
 
-extern const tf_routines tf_portable, tf_avx2, tf_avx512;
+extern const tf_routines tf_portable, tf_neon, tf_avx2, tf_avx512;
 
 static inline const tf_routines *tf_routines_for(int level) {
 #if TF_X86
     if (level == TF_AVX512) return &tf_avx512;
     if (level == TF_AVX2) return &tf_avx2;
+#elif TF_ARM
+    if (level == TF_NEON) return &tf_neon;
 #endif
     return &tf_portable;
 }

@@ -30,7 +30,7 @@ ROUTINE void count_lower_values(const double *values, int n, int32_t *counts) {
         doubles value = (doubles)load(values + i);
         longs count = {0};
         for (int j = 0; j < n; j++) count -= values[j] < value;
-        half_ints narrow = __builtin_convertvector(count, half_ints);
+        half_ints narrow = tf_convert(count, half_ints);
         memcpy(counts + i, &narrow, sizeof narrow);
     }
 }

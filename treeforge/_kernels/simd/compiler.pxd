@@ -1,0 +1,7 @@
+"""The built-ins of compiler.h that Cython code uses."""
+
+from libc.stdint cimport uint64_t
+
+cdef extern from "simd/compiler.h" nogil:
+    void prefetch "tf_prefetch"(const void* address)
+    int leading_zeros64 "tf_leading_zeros64"(uint64_t bits)
