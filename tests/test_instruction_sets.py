@@ -3,12 +3,14 @@
 import hashlib
 import itertools
 import os
+import platform
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+from numpy._core._multiarray_umath import __cpu_features__
 
 import treeforge
 from problems import COLUMNS, CRITERIA, WEIGHTS, make_features, make_model, make_targets, model_bits
@@ -47,6 +49,15 @@ def test_every_instruction_set_gives_the_same_bits():
     assert outputs[0]
     for fingerprints in outputs[1:]:
         assert fingerprints == outputs[0]
+
+
+def test_no_vector_path_is_lost():
+    """numpy examines the processor on its own."""
+    has = {name for name, present in __cpu_features__.items() if present}
+    expected = {"neon": platform.machine().lower() in ("aarch64", "arm64"), "avx2": "AVX2" in has}
+    if sys.platform != "darwin":  # which hides AVX-512 from a thread until it has used it
+        expected["avx512"] = has >= {"AVX512F", "AVX512BW", "AVX512DQ", "AVX512VL"}
+    assert {name: name in dispatch.AVAILABLE for name in expected} == expected
 
 
 def test_asking_for_an_unknown_instruction_set_lists_the_known_ones():

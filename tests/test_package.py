@@ -3,6 +3,7 @@ import pickle
 import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import numpy as np
@@ -50,6 +51,18 @@ def test_importing_an_unbuilt_checkout_says_how_to_build(tmp_path):
     # An editable install would otherwise supply the kernels of the real checkout.
     code = "import sys; sys.meta_path[:] = [f for f in sys.meta_path if 'editable' not in repr(f)]; import treeforge"
     assert "kernels are not built" in run_python(code, tmp_path).stderr
+
+
+@pytest.mark.skipif(not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="needs free-threaded Python")
+def test_no_kernel_turns_the_gil_back_on():
+    code = """
+import importlib, pkgutil, sys, treeforge._kernels as kernels
+for module in pkgutil.walk_packages(kernels.__path__, "treeforge._kernels."):
+    importlib.import_module(module.name)
+print(sys._is_gil_enabled())
+"""
+    result = run_python(code, PACKAGE.parent)
+    assert result.stdout == "False\n", result.stderr
 
 
 def test_show_versions_names_the_instruction_set(capsys):

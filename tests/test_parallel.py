@@ -38,7 +38,7 @@ def test_ctrl_c_leaves_no_thread_running(n_tasks):
         elif not helper_started.is_set():
             helper_started.set()
             time.sleep(0.05)
-            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            signal.raise_signal(signal.SIGINT)
             time.sleep(0.05)
             finished.append(True)
         else:
@@ -47,6 +47,28 @@ def test_ctrl_c_leaves_no_thread_running(n_tasks):
     with pytest.raises(KeyboardInterrupt):
         run_tasks(task, range(n_tasks), 2)
     assert finished
+
+
+def test_ctrl_c_is_heard_though_it_does_not_wake_the_waiting_thread():
+    """So it is on Windows."""
+    helper_started, stopped = threading.Event(), []
+
+    def task(_):
+        if threading.current_thread() is threading.main_thread():
+            helper_started.wait()
+            return
+        helper_started.set()
+        time.sleep(0.05)
+        signal.raise_signal(signal.SIGINT)
+        with pytest.raises(StoppedError):  # noqa: PT012
+            for _ in range(1000):
+                check_interrupt()
+                time.sleep(0.01)
+        stopped.append(True)
+
+    with pytest.raises(KeyboardInterrupt):
+        run_tasks(task, range(2), 2)
+    assert stopped
 
 
 @pytest.mark.parametrize("run", [run_tasks, iterate_results])

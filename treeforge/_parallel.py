@@ -71,7 +71,8 @@ def run_tasks(
                 (_borrow_threads if use_joblib else _start_threads)(share_work, n_helpers, joins)
                 share_work()
                 for _ in range(1 + n_helpers):
-                    finished.acquire()
+                    while not finished.acquire(timeout=0.05):  # on Windows, Ctrl-C does not end a wait
+                        pass
             except BaseException as error:  # Ctrl-C while starting or awaiting the helpers
                 errors.append(error)
         if errors:

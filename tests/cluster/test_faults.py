@@ -68,6 +68,7 @@ def test_an_error_on_a_worker_reaches_the_caller(client, fit):
     assert caught.traceback  # which holds the fit's variables all this while
 
 
+@pytest.mark.skipif(os.name == "nt", reason="on Windows, os.kill would end the caller")
 def test_ctrl_c_leaves_nothing_on_the_cluster(client, fit):
     caller = os.getpid()
 

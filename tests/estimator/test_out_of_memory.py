@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +10,8 @@ import numpy as np
 import pytest
 
 import treeforge
+
+resource = pytest.importorskip("resource", reason="Windows has no limit on address space")
 
 STEP = 1 << 18  # bytes; less than most of the buffers of a fit
 MODELS = {

@@ -24,7 +24,7 @@ def folder(request):
 @pytest.mark.parametrize("name", TARGETS)
 def test_a_stored_model_gives_what_it_gave(folder, name, suffix):
     model = LOADERS[suffix](folder / f"{name}.{suffix}")
-    assert results(model, TARGETS[name]) == json.loads((folder / f"{name}.json").read_text())
+    assert results(model, TARGETS[name]) == json.loads((folder / f"{name}.json").read_text(encoding="utf-8"))
 
 
 def test_a_stored_bare_tree_is_that_of_its_model(folder):

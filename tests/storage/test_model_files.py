@@ -5,6 +5,7 @@ import stat
 import zipfile
 from decimal import Decimal
 from fractions import Fraction
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -162,6 +163,17 @@ def test_a_failed_save_leaves_the_earlier_file_and_no_other(step, failure, path,
     assert path.read_bytes() == b"earlier"
 
 
+def test_a_file_does_not_tell_which_system_wrote_it(path, monkeypatch):
+    model, _ = cases()["table"]
+    contents = set()
+    for system in ("linux", "win32"):
+        monkeypatch.setattr(zipfile, "sys", SimpleNamespace(platform=system))
+        model.save(path)
+        contents.add(path.read_bytes())
+    assert len(contents) == 1
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has other permissions, and its links need a privilege")
 def test_saving_again_keeps_links_and_permissions(path):
     model, X = cases()["table"]
     path.touch(0o600)
@@ -177,7 +189,7 @@ def test_a_wrong_path_is_named(path):
     model, _ = cases()["table"]
     with pytest.raises(ValueError, match="folder"):
         model.save(path.parent)
-    with pytest.raises(FileNotFoundError, match="absent/model"):
+    with pytest.raises(FileNotFoundError, match=r"absent[/\\]+model"):
         model.save(path.parent / "absent" / "model")
     with pytest.raises(FileNotFoundError, match=path.name):
         tf.load(path)

@@ -32,7 +32,7 @@ def _hear_ctrl_c():
 
 
 def press_ctrl_c():
-    signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+    signal.raise_signal(signal.SIGINT)
 
 
 @contextmanager

@@ -32,7 +32,7 @@ def write_file(path: FilePath, document: Any) -> None:
                 shutil.copymode(target, draft)
             with zipfile.ZipFile(file, "w") as archive:
                 for name, content in members.items():
-                    archive.writestr(zipfile.ZipInfo(name), content)  # undated, so one model is one sequence of bytes
+                    archive.writestr(_describe_member(name), content)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
@@ -40,6 +40,13 @@ def write_file(path: FilePath, document: Any) -> None:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from error  # the draft's name would only puzzle
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _describe_member(name: str) -> zipfile.ZipInfo:
+    """With no date and no trace of the machine, so that one model is one sequence of bytes."""
+    member = zipfile.ZipInfo(name)
+    member.create_system = 3  # Unix
+    return member
 
 
 def read_file(path: Path) -> tuple[int, Any]:
