@@ -11,7 +11,7 @@ PROBLEMS = [
     ("breast cancer", "RandomForestClassifier", datasets.load_breast_cancer(return_X_y=True)),
     ("handwritten digits", "RandomForestClassifier", datasets.load_digits(return_X_y=True)),
     ("diabetes", "RandomForestRegressor", datasets.load_diabetes(return_X_y=True)),
-    ("generated", "RandomForestClassifier", datasets.make_classification(60_000, 28, n_informative=16, random_state=0)),
+    ("generated", "RandomForestClassifier", datasets.make_classification(12_000, 28, n_informative=16, random_state=0)),
 ]
 
 print("100 trees on all cores. The score is accuracy, or R² for diabetes, on a held-out quarter of the rows.")
