@@ -2,9 +2,9 @@
 
 import io
 import os
-import shutil
 import uuid
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -29,7 +29,7 @@ def write_file(path: FilePath, document: Any) -> None:
     try:
         with draft.open("xb") as file:
             if target.exists():
-                shutil.copymode(target, draft)
+                _copy_access(target.stat(), draft)
             with zipfile.ZipFile(file, "w") as archive:
                 for name, content in members.items():
                     archive.writestr(_describe_member(name), content)
@@ -39,7 +39,17 @@ def write_file(path: FilePath, document: Any) -> None:
     except OSError as error:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from error  # the draft's name would only puzzle
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):  # it must not hide the error that matters
+            draft.unlink()
+
+
+def _copy_access(earlier: os.stat_result, draft: Path) -> None:
+    """Keep the group, the owner and the permissions, each as far as this user and this file system allow."""
+    for owner, group in ((-1, earlier.st_gid), (earlier.st_uid, -1)) if hasattr(os, "chown") else ():
+        with suppress(OSError):
+            os.chown(draft, owner, group)
+    with suppress(OSError):
+        draft.chmod(earlier.st_mode & 0o7777)
 
 
 def _describe_member(name: str) -> zipfile.ZipInfo:
