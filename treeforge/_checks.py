@@ -26,6 +26,14 @@ def floats(array: Any, shape: tuple[int, ...], what: str) -> NDArray[np.float64]
     return np.require(array, np.float64, ["C", "ALIGNED", "ENSUREARRAY"])
 
 
+def whole_numbers(array: Any, length: int, highest: int, what: str) -> NDArray[np.int32]:
+    """Return numbers from zero to `highest` as the kernels read them."""
+    require(isinstance(array, np.ndarray) and array.dtype.kind in "iu", f"{what} are not an array of integers")
+    require(array.shape == (length,), f"{what} have the shape {array.shape} instead of {(length,)}")
+    require(((array >= 0) & (array <= highest)).all(), f"{what} are out of range")
+    return np.require(array, np.int32, ["C", "ALIGNED", "ENSUREARRAY"])
+
+
 @contextmanager
 def reading(source: str) -> Iterator[None]:
     """Name the source in each refusal. A part that is absent or of the wrong type needs no check of its own."""

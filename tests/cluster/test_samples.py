@@ -36,3 +36,9 @@ def test_a_tree_gets_as_many_distinct_rows_as_it_would_locally(sample_rows, max_
     n_draws = count_draws(RandomForestRegressor(max_samples=max_samples)._plan_fit(), 40_000, sample_rows)
     ours, local = Bootstrap(sample_rows, None, n_draws), Bootstrap(40_000, None, local_draws)
     assert len(set(ours.list_rows(0))) == pytest.approx(len(set(local.list_rows(0))), rel=0.02)
+
+
+@pytest.mark.parametrize(("max_samples", "n_draws"), [(None, 9_000), (0.1, 4_000), (500, 500)])
+def test_a_subsample_is_as_large_as_locally_if_the_sample_allows(max_samples, n_draws):
+    forest = RandomForestRegressor(sampling="subsample", max_samples=max_samples)
+    assert count_draws(forest._plan_fit(), 40_000, 9_000) == n_draws

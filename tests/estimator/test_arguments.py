@@ -21,6 +21,7 @@ OUT_OF_RANGE = {
     "class_weight": ["even", 2, [1, 2]],
     "n_estimators": [0, 10.0, None],
     "bootstrap": ["no", None],
+    "sampling": ["bootstrap", True],
     "max_samples": [0, 0.0, -1, np.inf, np.nan, 2**31, 1e308],
     "oob_score": ["accuracy"],
     "n_jobs": [0, 1.5],

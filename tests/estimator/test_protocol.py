@@ -56,7 +56,14 @@ def test_a_fitted_model_offers_what_scikit_learns_does_and_little_more(kind):
     ours, theirs = offered(kind), offered(counterpart(kind))
     assert theirs - ours <= ({"class_weight"} if kind in REGRESSORS else set())  # always None there
     since_1_10 = {"categorical_features", "is_categorical_"}
-    assert ours - theirs - since_1_10 <= {"save", "max_features_per", "voting", "keep_targets", "predict_quantiles"}
+    assert ours - theirs - since_1_10 <= {
+        "save",
+        "sampling",
+        "max_features_per",
+        "voting",
+        "keep_targets",
+        "predict_quantiles",
+    }
 
 
 def test_the_repr_shows_what_was_changed():

@@ -3,17 +3,19 @@
 import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
+from types import MappingProxyType
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from treeforge._estimators.arguments import FOREST_RULES
+from treeforge._estimators.arguments import FOREST_RULES, RULES, words
 from treeforge._estimators.base import Model, with_fit
 from treeforge._estimators.base_tree import SingleTree
 from treeforge._estimators.protocol import argument_defaults
 from treeforge._model.fitted import Fitted, OutOfBag, TreeArguments
 from treeforge._model.task import MismatchError
+from treeforge._sampling.planning import BY_STRATA
 from treeforge._training.fitting import fit_forest
 
 _CHANGING_STATE = threading.Lock()
@@ -35,22 +37,25 @@ class Forest(Model):
 
     _member_class: ClassVar[type[SingleTree]]
     _is_forest = True
-    _rules = FOREST_RULES
+    _rules = MappingProxyType({**FOREST_RULES, "sampling": (RULES["max_depth"][0], *words("subsample", *BY_STRATA))})
+    # Unasked, groups go to a splitter alone, as they do beside scikit-learn's forests.
+    _fit_requests = MappingProxyType({"groups": False})
     _members: Members | None = None
 
     n_jobs: int | None
     estimator_params = (*(field.name for field in fields(TreeArguments) if field.name != "splitter"), "random_state")
 
-    def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None, groups: Any = None) -> Self:
         """Grow the trees. If that fails or is interrupted, an earlier fit stays as it was.
 
         `X` is an array, a sparse matrix or a data frame, of shape (rows, features); NaN is a missing value. `y` has
         shape (rows,) or (rows, outputs). `sample_weight` is finite and not negative; with a bootstrap, it sets each
-        row's chance of being drawn.
+        row's chance of being drawn. `groups` has a label for each row, such as its patient; each tree then draws whole
+        groups.
         """
         arguments = self._plan_fit()
         continues = arguments.warm_start and self._state and (self._members is None or self._members.estimators)
-        self._adopt(fit_forest(arguments, X, y, sample_weight, self._fitted if continues else None))
+        self._adopt(fit_forest(arguments, X, y, sample_weight, self._fitted if continues else None, groups))
         return self
 
     @property

@@ -36,6 +36,11 @@ min_impurity_decrease : float
 bootstrap : bool
     Let each tree draw its rows with replacement, with chances in proportion to their weights. Otherwise every
     tree grows on all rows.
+sampling[Classifier] : "subsample", "stratified", "balanced" or None
+    How each tree draws its rows, whatever `bootstrap` says: without replacement; with replacement, keeping each
+    class's share; or as many from every class as the smallest has. None follows `bootstrap`.
+sampling : "subsample" or None
+    "subsample" lets each tree draw its rows without replacement, whatever `bootstrap` says. None follows that.
 oob_score : bool or callable
     Predict each training row with the trees that did not draw it, and keep the score as `oob_score_`. True
     scores as `score` does. A function is given the true and the predicted values or class numbers.
@@ -55,7 +60,8 @@ class_weight : dict, list of dicts, "balanced" or None
 ccp_alpha : float
     Prune every subtree that lowers the total impurity by no more than this for each leaf that it adds.
 max_samples : int, float or None
-    The rows that each tree draws: a count, or a multiple of the rows of positive weight. None is 1.0.
+    The rows that each tree draws: a count, or a multiple of the rows of positive weight. None is 1.0, or
+    0.632 for a subsample. With `groups`, it counts groups.
 monotonic_cst[Classifier] : sequence of -1, 0 and 1, or None
     For each feature, whether the second class's probability may only fall with it, is free, or may only rise.
     Needs one output and two classes.

@@ -28,10 +28,13 @@ from treeforge._training.settings import Metric, RandomSource
 
 class ForestClassifier(Forest, Classifier):
     bootstrap: bool
+    sampling: str | None
     voting: str
 
     def _make_task(self) -> Classification:
-        is_whole_table = self.class_weight == "balanced_subsample" and not self.bootstrap
+        if self.sampling == "balanced" and isinstance(self.class_weight, dict | list):
+            raise ValueError("class_weight cannot go together with sampling='balanced', which draws all classes alike.")
+        is_whole_table = self.class_weight == "balanced_subsample" and not (self.bootstrap or self.sampling)
         class_weight = "balanced" if is_whole_table else self.class_weight
         return Classification(class_weight=class_weight, hard_voting=self.voting == "hard")
 
@@ -119,6 +122,7 @@ class RandomForestClassifier(ForestClassifier):
         categorical_features: ArrayLike | None = None,
         max_features_per: str = "node",
         voting: str = "soft",
+        sampling: str | None = None,
     ) -> None:
         self._keep_arguments(locals())
 
@@ -160,6 +164,7 @@ class RandomForestRegressor(ForestRegressor):
         categorical_features: ArrayLike | None = None,
         max_features_per: str = "node",
         keep_targets: bool = False,
+        sampling: str | None = None,
     ) -> None:
         self._keep_arguments(locals())
 
@@ -203,6 +208,7 @@ class ExtraTreesClassifier(ForestClassifier):
         categorical_features: ArrayLike | None = None,
         max_features_per: str = "node",
         voting: str = "soft",
+        sampling: str | None = None,
     ) -> None:
         self._keep_arguments(locals())
 
@@ -245,5 +251,6 @@ class ExtraTreesRegressor(ForestRegressor):
         categorical_features: ArrayLike | None = None,
         max_features_per: str = "node",
         keep_targets: bool = False,
+        sampling: str | None = None,
     ) -> None:
         self._keep_arguments(locals())

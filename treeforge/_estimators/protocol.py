@@ -6,9 +6,12 @@ import sys
 from collections.abc import Callable, Mapping
 from functools import cache
 from types import MappingProxyType
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeAlias
+
+Request: TypeAlias = bool | str | None
 
 _UNCHANGED = "$UNCHANGED$"  # the value of sklearn.utils.metadata_routing.UNCHANGED
+_REQUESTS = {"_weight_requests", "_fit_requests"}
 _LONGEST_VALUE = 200
 
 
@@ -16,7 +19,8 @@ class Estimator:
     """Its parameters are the arguments of `__init__`, kept unchecked and unchanged under their own names."""
 
     _estimator_type: ClassVar[str | None] = None
-    _weight_requests: Mapping[str, bool | str | None] = MappingProxyType({})  # by method
+    _weight_requests: Mapping[str, Request] = MappingProxyType({})  # by method
+    _fit_requests: Mapping[str, Request] = MappingProxyType({})  # for what else `fit` takes; a class lists the defaults
 
     def _keep_arguments(self, arguments: dict[str, Any]) -> None:
         """Take the `locals()` of an `__init__`."""
@@ -52,8 +56,7 @@ class Estimator:
     def __sklearn_clone__(self) -> Self:
         """Return an unfitted estimator with copies of the same arguments. This does not need scikit-learn."""
         clone = type(self)(**copy.deepcopy(self.get_params(deep=False)))
-        if self._weight_requests:
-            clone._weight_requests = self._weight_requests
+        vars(clone).update({name: vars(self)[name] for name in vars(self).keys() & _REQUESTS})
         return clone
 
     def __repr__(self) -> str:
@@ -86,6 +89,8 @@ class Estimator:
         from sklearn.utils.metadata_routing import MetadataRequest
 
         routing = MetadataRequest(owner=type(self).__name__)
+        for name, alias in self._fit_requests.items():
+            routing.fit.add_request(param=name, alias=alias)
         for method in ("fit", "score"):
             request = getattr(routing, method)
             if method in self._weight_requests:
@@ -96,23 +101,36 @@ class Estimator:
                 request.add_auto_request("sample_weight")
         return routing
 
-    def set_fit_request(self, *, sample_weight: bool | str | None = _UNCHANGED) -> Self:
-        """With metadata routing on, say whether `fit` is passed weights (True, False), or those of another name."""
-        return self._request_weights("fit", sample_weight)
+    def set_fit_request(self, *, sample_weight: Request = _UNCHANGED, **others: Request) -> Self:
+        """With metadata routing on, say whether `fit` is passed weights (True, False), or those of another name.
 
-    def set_score_request(self, *, sample_weight: bool | str | None = _UNCHANGED) -> Self:
+        The same goes for whatever else it takes, such as a forest's `groups`.
+        """
+        if unknown := sorted(others.keys() - self._fit_requests.keys()):
+            raise TypeError(f"{type(self).__name__}.fit takes no {unknown[0]}, so it cannot request it.")
+        changes = self._check_requests("fit", {"sample_weight": sample_weight, **others})
+        if "sample_weight" in changes:
+            self._weight_requests = {**self._weight_requests, "fit": changes.pop("sample_weight")}
+        if changes:
+            self._fit_requests = {**self._fit_requests, **changes}
+        return self
+
+    def set_score_request(self, *, sample_weight: Request = _UNCHANGED) -> Self:
         """With metadata routing on, say whether `score` is passed weights (True, False), or those of another name."""
-        return self._request_weights("score", sample_weight)
+        if self._check_requests("score", {"sample_weight": sample_weight}):
+            self._weight_requests = {**self._weight_requests, "score": sample_weight}
+        return self
 
-    def _request_weights(self, method: str, request: bool | str | None) -> Self:
+    def _check_requests(self, method: str, requests: dict[str, Request]) -> dict[str, Request]:
+        """Return those that change something."""
         from sklearn import get_config
 
         if not get_config()["enable_metadata_routing"]:
             raise RuntimeError(f"set_{method}_request needs sklearn.set_config(enable_metadata_routing=True).")
-        if request != _UNCHANGED:
-            getattr(self.get_metadata_routing(), method).add_request(param="sample_weight", alias=request)  # checks it
-            self._weight_requests = {**self._weight_requests, method: request}
-        return self
+        changes = {name: request for name, request in requests.items() if request != _UNCHANGED}
+        for name, request in changes.items():
+            getattr(self.get_metadata_routing(), method).add_request(param=name, alias=request)
+        return changes
 
 
 def argument_defaults(kind: type) -> dict[str, Any]:

@@ -2,6 +2,9 @@
 
 from treeforge._sampling.all_rows import AllRows
 from treeforge._sampling.bootstrap import Bootstrap
+from treeforge._sampling.grouped import Grouped
 from treeforge._sampling.sampler import Sampler
+from treeforge._sampling.stratified import Stratified
+from treeforge._sampling.subsample import Subsample
 
-SAMPLERS: dict[str, type[Sampler]] = {sampler.name: sampler for sampler in (AllRows, Bootstrap)}
+SAMPLERS: dict[str, type[Sampler]] = {kind.name: kind for kind in (AllRows, Bootstrap, Grouped, Stratified, Subsample)}

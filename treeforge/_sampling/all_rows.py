@@ -5,9 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from treeforge._sampling.sampler import Bag, RowWeights, Sampler
-
-MAX_WHOLE_TOTAL = 2**30  # up to here, whole weights are summed in 32 bits
+from treeforge._sampling.sampler import Bag, RowWeights, Sampler, as_row_weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,8 +18,4 @@ class AllRows(Sampler):
 
     @cached_property
     def _row_weights(self) -> RowWeights:
-        if self.weights is None:
-            return np.ones(self.n_rows, np.int32)
-        if self.weights.sum() <= MAX_WHOLE_TOTAL and np.array_equal(self.weights, np.floor(self.weights)):
-            return self.weights.astype(np.int32)
-        return np.ascontiguousarray(self.weights)
+        return np.ones(self.n_rows, np.int32) if self.weights is None else as_row_weights(self.weights)

@@ -26,11 +26,7 @@ class Bootstrap(Sampler):
     @classmethod
     def plan(cls, n_rows: int, weights: NDArray[np.float64] | None, max_samples: float | None) -> Self:
         sampler = cls(n_rows, weights)
-        is_count = isinstance(max_samples, Integral)
-        n_draws = max(1, (max_samples or 1) if is_count else float(max_samples or 1) * sampler.n_weighted_rows)
-        if n_draws > MAX_DRAWS:
-            raise ValueError(f"max_samples={max_samples!r} asks for more than {MAX_DRAWS:,} draws a tree, the limit.")
-        return replace(sampler, n_draws=int(n_draws))
+        return replace(sampler, n_draws=count_draws(max_samples, sampler.n_weighted_rows))
 
     def draw(self, seed: int) -> Bag:
         counts = bootstrap.draw(self._buckets, self.n_rows, self.n_draws, seed, counted=True)
@@ -53,6 +49,23 @@ class Bootstrap(Sampler):
         """Rows of weight zero get no bucket, so they do not even shift the draws."""
         if self.weights is None:
             return None
-        rows = np.flatnonzero(self.weights).astype(np.int32)
-        shares = self.weights[rows] / self.weights.max()
-        return bootstrap.alias_table(shares / shares.mean(), rows)
+        return make_buckets(np.flatnonzero(self.weights).astype(np.int32), self.weights)
+
+
+def count_draws(max_samples: float | None, n_default: int) -> int:
+    """`max_samples` is a count, or a multiple of the default."""
+    n_draws = max(1, int(max_samples) if isinstance(max_samples, Integral) else float(max_samples or 1) * n_default)
+    check_draws(n_draws, max_samples)
+    return int(n_draws)
+
+
+def check_draws(n_draws: float, max_samples: float | None) -> None:
+    if n_draws > MAX_DRAWS:
+        raise ValueError(f"max_samples={max_samples!r} asks for more than {MAX_DRAWS:,} draws a tree, the limit.")
+
+
+def make_buckets(rows: NDArray[np.int32], weights: NDArray[np.float64] | None) -> NDArray[np.uint32]:
+    """The table from which the kernels draw these rows, whose weights are positive."""
+    shares = np.ones(len(rows)) if weights is None else weights[rows]
+    shares /= shares.max()
+    return bootstrap.alias_table(shares / shares.mean(), rows)

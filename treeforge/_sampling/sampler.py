@@ -13,6 +13,8 @@ from treeforge._kernels.table.layout import MAX_ROWS
 
 RowWeights: TypeAlias = NDArray[np.int32] | NDArray[np.float64]  # for every row; whole weights grow trees faster
 
+MAX_WHOLE_TOTAL = 2**30  # up to here, whole weights are summed in 32 bits
+
 
 class Bag(NamedTuple):
     """The weight of each row in one tree. A row that has none in either part is out of bag."""
@@ -44,6 +46,10 @@ class Sampler(StaysAligned, ABC):
         return splitting > 0 if filling is splitting else (splitting > 0) | (filling > 0)
 
     @property
+    def has_weight(self) -> NDArray[np.bool_]:
+        return np.ones(self.n_rows, np.bool_) if self.weights is None else self.weights > 0
+
+    @property
     def n_weighted_rows(self) -> int:
         """A fraction of the rows is a fraction of these: the rows of positive weight."""
         return self.n_rows if self.weights is None else int(np.count_nonzero(self.weights))
@@ -61,8 +67,20 @@ class Sampler(StaysAligned, ABC):
     @classmethod
     def restore(cls, stored: Any) -> Self:
         """From what `describe` gave, which must not be trusted."""
+        return cls(*cls.restore_rows(stored))
+
+    @staticmethod
+    def restore_rows(stored: Any) -> tuple[int, NDArray[np.float64] | None]:
         n_rows, weights = whole_number(stored["n_rows"], 1, MAX_ROWS, "the number of rows"), stored["weights"]
         if weights is not None:
             weights = floats(weights, (n_rows,), "the rows' weights")
             require(weights.min() >= 0 and 0 < weights.max() < np.inf, "the rows' weights are out of range")
-        return cls(n_rows, weights)
+        return n_rows, weights
+
+
+def as_row_weights(weights: RowWeights) -> RowWeights:
+    """In the type that a tree grows fastest from."""
+    is_whole = weights.dtype.kind == "i" or np.array_equal(weights, np.floor(weights))
+    if is_whole and weights.sum(dtype=np.float64) <= MAX_WHOLE_TOTAL:
+        return weights.astype(np.int32, copy=False)
+    return np.ascontiguousarray(weights, np.float64)

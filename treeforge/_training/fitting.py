@@ -5,6 +5,7 @@ import warnings
 from dataclasses import replace
 from typing import Any
 
+from treeforge._data.groups import read_groups
 from treeforge._data.tables import count_rows, read_training_table
 from treeforge._data.targets import read_weights
 from treeforge._data.union import schema_difference
@@ -23,14 +24,16 @@ def fit_tree(arguments: Arguments, X: Any, y: Any, sample_weight: Any) -> Fitted
     return Fitted(data.task, data.schema, (tree,), (seed,), arguments.tree)
 
 
-def fit_forest(arguments: Arguments, X: Any, y: Any, sample_weight: Any, earlier: Fitted | None = None) -> Fitted:
+def fit_forest(
+    arguments: Arguments, X: Any, y: Any, sample_weight: Any, earlier: Fitted | None = None, groups: Any = None
+) -> Fitted:
     """Grow a forest or, for a warm start, the trees that the `earlier` one lacks."""
     n_trees, n_earlier = arguments.n_estimators, len(earlier.trees) if earlier else 0
     if n_trees < n_earlier:
         raise ValueError(
             f"With warm_start, n_estimators={n_trees} must be at least the {n_earlier} trees grown so far."
         )
-    data = read_training_set(arguments, X, y, sample_weight)
+    data = read_training_set(arguments, X, y, sample_weight, groups)
     if arguments.oob_score:
         data.task.require("oob_score")
     if earlier and n_trees == n_earlier:
@@ -60,13 +63,14 @@ def fit_forest(arguments: Arguments, X: Any, y: Any, sample_weight: Any, earlier
     return replace(forest, out_of_bag=score_out_of_bag(arguments, forest if forest.bags else grown, data))
 
 
-def read_training_set(arguments: Arguments, X: Any, y: Any, sample_weight: Any) -> TrainingSet:
+def read_training_set(arguments: Arguments, X: Any, y: Any, sample_weight: Any, groups: Any = None) -> TrainingSet:
     n_rows = count_rows(X)
     weights = copy.copy(read_weights(sample_weight, n_rows))  # the model keeps them, and the user may change theirs
     task, targets = arguments.task.read_targets(y, n_rows)
     weights = task.weigh_rows(targets, weights)
+    sampler = arguments.plan_sampler(n_rows, weights, targets if task.classes else None, read_groups(groups, n_rows))
     table, schema = read_training_table(X, arguments.tree.categorical_features, weights)
-    return TrainingSet(table, schema, task, targets, arguments.plan_sampler(n_rows, weights))
+    return TrainingSet(table, schema, task, targets, sampler)
 
 
 def _continue_from(earlier: Fitted, data: TrainingSet) -> TrainingSet:

@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 
 from treeforge._data.schema import Schema
 from treeforge._kernels.grow.settings import Settings
+from treeforge._kernels.table.layout import Targets
 from treeforge._model.fitted import TreeArguments
 from treeforge._model.task import Task
 from treeforge._sampling.all_rows import AllRows
-from treeforge._sampling.bootstrap import Bootstrap
+from treeforge._sampling.planning import BY_STRATA, plan_draws, stratify
 from treeforge._sampling.sampler import Sampler
 
 Metric: TypeAlias = Callable[[Any, Any], float]
@@ -33,6 +34,7 @@ class Arguments:
     random_state: RandomSource = None
     n_estimators: int = 1
     bootstrap: bool = False
+    sampling: str | None = None
     max_samples: float | None = None
     max_features_per: str = "node"
     oob_score: bool | Metric = False
@@ -42,11 +44,31 @@ class Arguments:
 
     def __post_init__(self) -> None:
         for name, value in ("oob_score", self.oob_score), ("max_samples", self.max_samples):
-            if value and not self.bootstrap:
-                raise ValueError(f"{name} needs bootstrap=True: without it, every tree grows on all the rows.")
+            if value:
+                self._require_draws(name)
 
-    def plan_sampler(self, n_rows: int, weights: NDArray[np.float64] | None) -> Sampler:
-        return Bootstrap.plan(n_rows, weights, self.max_samples) if self.bootstrap else AllRows(n_rows, weights)
+    def plan_sampler(
+        self,
+        n_rows: int,
+        weights: NDArray[np.float64] | None,
+        labels: Targets | None = None,
+        groups: NDArray[np.int32] | None = None,
+    ) -> Sampler:
+        """`labels` are the class numbers, if the task has classes."""
+        if groups is not None:
+            self._require_draws("groups")
+        if not (self.sampling or self.bootstrap):
+            return AllRows(n_rows, weights)
+        strata = None
+        if self.sampling in BY_STRATA:
+            if labels is None:
+                raise ValueError(f"sampling={self.sampling!r} needs classes, and all their rows in one table.")
+            strata = stratify(labels)
+        return plan_draws(self.sampling or "bootstrap", self.max_samples, n_rows, weights, strata, groups)
+
+    def _require_draws(self, name: str) -> None:
+        if not (self.sampling or self.bootstrap):
+            raise ValueError(f"{name} needs bootstrap=True or a sampling: otherwise every tree grows on all the rows.")
 
     def draw_seeds(self, start: int = 0) -> tuple[int, ...]:
         """The seeds of the trees from `start` on, which do not depend on how a forest is divided into fits."""

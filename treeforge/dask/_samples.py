@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treeforge._sampling.bootstrap import MAX_DRAWS
+from treeforge._sampling.subsample import Subsample
 from treeforge._training.settings import Arguments
 
 
@@ -45,8 +46,10 @@ def count_draws(arguments: Arguments, n_rows: int, sample_rows: int) -> float | 
     There it would draw at most `sample_rows` times. As many draws from the sample would miss over a third of it.
     """
     asked = arguments.max_samples
-    if sample_rows == n_rows or not arguments.bootstrap:
+    if sample_rows == n_rows or arguments.sampling == "balanced" or not (arguments.bootstrap or arguments.sampling):
         return asked
+    if arguments.sampling == "subsample":
+        return min(sample_rows, Subsample.plan(n_rows, None, asked).n_draws)
     n_draws = min(sample_rows, asked if isinstance(asked, Integral) else (asked or 1) * n_rows)
     n_distinct = -n_rows * math.expm1(-n_draws / n_rows)
     return min(max(1, round(-sample_rows * math.log1p(-n_distinct / sample_rows))), MAX_DRAWS)

@@ -14,11 +14,11 @@ class StaysAligned:
     """
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _rebuild, (type(self), tuple(getattr(self, field.name) for field in fields(self)))
+        return _rebuild, (type(self), {field.name: getattr(self, field.name) for field in fields(self)})
 
 
-def _rebuild(kind: type[StaysAligned], values: tuple[Any, ...]) -> StaysAligned:
-    return kind(*_align(values))
+def _rebuild(kind: type[StaysAligned], values: dict[str, Any]) -> StaysAligned:
+    return kind(**{name: _align(value) for name, value in values.items()})
 
 
 def _align(value: Any) -> Any:
