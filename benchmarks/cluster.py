@@ -150,7 +150,7 @@ def clock_piece():
 def estimate(options):
     n_workers, n_threads, worker_memory, n_partitions, rows_each, n_trees = 100, 4, 16e9, 1_000, 10**6, 500
     storage, network = 250e6, 1e9  # bytes a second for one machine: assumed, not measured
-    layout = Layout(Schema(N_FEATURES), Classification((np.arange(2, dtype=np.int32),)), np.dtype(np.float32))
+    layout = Layout(Schema(N_FEATURES), Classification((np.arange(2, dtype=np.int32),)), np.dtype(np.float32), False)
     capacity = count_capacity(layout, worker_memory, n_threads)
     groups = plan_groups([rows_each] * n_partitions, capacity.working, n_trees)
     waves = plan_pass(groups, capacity, n_workers)
@@ -159,7 +159,7 @@ def estimate(options):
     arguments = replace(arguments, max_samples=count_draws(arguments, n_partitions * rows_each, capacity.working))
 
     X, y, _ = datasets.clusters(capacity.working)
-    part, runs = (X[:rows_each], y[:rows_each]), [[(group.starts[0], group.counts[0])] for group in groups]
+    part, runs = (X[:rows_each], y[:rows_each], None), [[(group.starts[0], group.counts[0])] for group in groups]
     _, surveying = clocked(_inspect, *part, arguments, index=0)
     _, cutting = clocked(_workers.cut, *part, layout, n_rows=rows_each, seed=(0, 0), runs=runs)
     load, joining = clocked(_workers.join, [[(X, y[:, None])]], layout=layout, arguments=arguments, n_threads=1)

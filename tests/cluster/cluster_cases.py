@@ -1,15 +1,50 @@
 """Tables and comparisons for the tests of merging and of Dask."""
 
 import pickle
+import time
+from contextlib import contextmanager
 
+import dask
+import dask.array as da
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 
 import treeforge as tf
 from treeforge._storage.trees import describe_trees
 from treeforge.convert import to_onnx, to_sklearn
+
+
+@contextmanager
+def local_client(**options):
+    """A client of a new cluster with one-thread workers, which listen on loopback only."""
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
+    with (
+        dask.config.set({"distributed.worker.profile.enabled": False}),
+        LocalCluster(threads_per_worker=1, protocol="tcp://", **loopback, **options) as cluster,
+        Client(cluster, timeout=120) as client,
+    ):
+        yield client
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def plain_fit(**arguments):
+    with joblib.parallel_config(backend="dask"):
+        return tf.RandomForestClassifier(12, random_state=0, **arguments).fit(*numbers())
+
+
+def fit_on_partitions(**arguments):
+    forest, (X, y) = tf.RandomForestClassifier(12, random_state=0, **arguments), numbers()
+    return tf.dask.fit(forest, da.from_array(X, chunks=(200, 4)), da.from_array(y), sample_rows=150)
 
 
 def numbers(n_rows=600, n_features=4):

@@ -4,99 +4,108 @@ import itertools
 import os
 import signal
 import time
+from contextlib import contextmanager
 
 import dask.array as da
-import joblib
 import pytest
-from cluster_cases import assert_same_trees, numbers
+from cluster_cases import assert_same_trees, fit_on_partitions, numbers, plain_fit, wait_until
+from distributed import futures_of, wait
 
 import treeforge as tf
 from treeforge._training.builder import TreeBuilder
 
-X, y = numbers()
-GROW = TreeBuilder.build
+each_fit = pytest.mark.parametrize("fit", [plain_fit, fit_on_partitions])
 
 
-def plain_fit():
-    with joblib.parallel_config(backend="dask"):
-        return tf.RandomForestClassifier(24, random_state=0).fit(X, y)
+@contextmanager
+def before_tree(client, number, action, n_workers=2):
+    """Make that many workers call `action` when they are about to grow their tree of that number."""
+
+    def plant():
+        counter, build = itertools.count(), TreeBuilder.build
+
+        def build_after_action(builder, seed):
+            if next(counter) == number:
+                action()
+            return build(builder, seed)
+
+        TreeBuilder.build, TreeBuilder.usual_build = build_after_action, build
+
+    client.wait_for_workers(2, timeout=120)
+    workers = list(client.nthreads())[:n_workers]
+    client.run(plant, workers=workers)
+    try:
+        yield workers
+    finally:
+        if alive := [worker for worker in workers if worker in client.nthreads()]:
+            client.run(lambda: setattr(TreeBuilder, "build", TreeBuilder.usual_build), workers=alive)
 
 
-def fit_on_partitions():
-    forest = tf.RandomForestClassifier(24, random_state=0)
-    return tf.dask.fit(forest, da.from_array(X, chunks=(200, 4)), da.from_array(y), sample_rows=150)
+def wait_until_only(client, futures=()):
+    """Until the scheduler and the workers know of nothing but these."""
 
-
-@pytest.fixture(params=[plain_fit, fit_on_partitions])
-def fit(request, client):
-    client.wait_for_workers(2, timeout=60)
-    yield request.param
-    client.run(lambda: setattr(TreeBuilder, "build", GROW))
-
-
-def before_tree(number, action):
-    """Run on a worker, this makes it call `action` when it is about to grow its tree of that number."""
-    counter = itertools.count()
-
-    def grow(builder, seed):
-        if next(counter) == number:
-            action()
-        return GROW(builder, seed)
-
-    TreeBuilder.build = grow
-
-
-def wait_until_nothing_is_left(client):
-    def leftovers():
+    def list_keys():
         on_workers = client.run(lambda dask_worker: [*dask_worker.state.tasks, *dask_worker.data])
-        return [*client.cluster.scheduler.tasks, *itertools.chain(*on_workers.values())]
+        return {*client.cluster.scheduler.tasks, *itertools.chain(*on_workers.values())}
 
-    deadline = time.monotonic() + 30
-    while leftovers() and time.monotonic() < deadline:
-        time.sleep(0.05)
-    assert leftovers() == []
+    wait_until(lambda: list_keys() == {future.key for future in futures})
 
 
-def test_an_error_on_a_worker_reaches_the_caller(client, fit):
+@contextmanager
+def leaving_the_users_data(client, error, message=None):
+    """The block must raise the error, and leave on the cluster what was there before and nothing else."""
+    X, y = (da.from_array(array, chunks=(200, 4)[: array.ndim]).persist() for array in numbers())
+    futures = [client.submit(abs, -7), *futures_of([X, y])]
+    wait(futures)
+    with pytest.raises(error, match=message) as caught:
+        yield X, y
+    wait_until_only(client, futures)
+    assert caught.traceback  # which holds the fit's variables all this while
+    assert (futures[0].result(), X.sum().compute()) == (7, pytest.approx(numbers()[0].sum()))
+    for future in futures:
+        future.release()
+    wait_until_only(client)
+
+
+@each_fit
+def test_an_error_in_a_tree_reaches_the_caller(client, fit):
     def fail():
         raise MemoryError("no room for this tree")
 
-    client.run(before_tree, 2, fail)
-    with pytest.raises(MemoryError, match="no room for this tree") as caught:
+    with before_tree(client, 2, fail), leaving_the_users_data(client, MemoryError, "no room for this tree"):
         fit()
-    wait_until_nothing_is_left(client)
-    assert caught.traceback  # which holds the fit's variables all this while
+
+
+def test_a_failed_fit_on_persisted_arrays_leaves_them(client):
+    with leaving_the_users_data(client, ValueError, "monotonic_cst needs one entry") as (X, y):
+        tf.dask.fit(tf.RandomForestClassifier(4, monotonic_cst=[1]), X, y, sample_rows=150)
+    with leaving_the_users_data(client, ValueError, "continuous") as (X, y):
+        tf.dask.fit(tf.RandomForestClassifier(4), X, y / 7)
 
 
 @pytest.mark.skipif(os.name == "nt", reason="on Windows, os.kill would end the caller")
-def test_ctrl_c_leaves_nothing_on_the_cluster(client, fit):
+@each_fit
+def test_ctrl_c_ends_the_fit_and_nothing_else(client, fit):
     caller = os.getpid()
 
     def interrupt():
         os.kill(caller, signal.SIGINT)
         time.sleep(0.3)
 
-    client.run(before_tree, 1, interrupt, workers=list(client.nthreads())[:1])
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts out ignoring it
     try:
-        with pytest.raises(KeyboardInterrupt) as caught:
+        with before_tree(client, 1, interrupt, n_workers=1), leaving_the_users_data(client, KeyboardInterrupt):
             fit()
     finally:
         signal.signal(signal.SIGINT, handler)
-    wait_until_nothing_is_left(client)
-    assert caught.traceback
 
 
+@each_fit
 def test_a_killed_worker_changes_nothing(client, fit):
-    undisturbed, workers = fit(), list(client.nthreads())
-    wait_until_nothing_is_left(client)
-    client.run(before_tree, 1, lambda: os._exit(1), workers=workers[:1])
-    assert_same_trees(fit(), undisturbed)
-    assert workers[0] not in client.nthreads()
-    wait_until_nothing_is_left(client)
-
-
-def test_a_plain_fit_sends_the_table_again_if_every_copy_is_lost(client):
-    client.wait_for_workers(2, timeout=60)
-    client.run(before_tree, 1, lambda: os._exit(1))
-    assert_same_trees(plain_fit(), tf.RandomForestClassifier(24, random_state=0).fit(X, y))
+    undisturbed = fit()
+    wait_until_only(client)
+    with before_tree(client, 1, lambda: os._exit(1), n_workers=1) as (killed,):
+        assert_same_trees(fit(), undisturbed)
+        assert killed not in client.nthreads()
+    client.wait_for_workers(2, timeout=120)
+    wait_until_only(client)

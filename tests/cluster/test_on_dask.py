@@ -111,6 +111,26 @@ class TestFitOnPartitions:
         assert forest.score(X[-40:], y[-40:]) >= local.score(X[-40:], y[-40:]) - 0.1  # the class of one partition
         assert all(400 < tree.tree_.n_node_samples[0] <= 500 for tree in forest)
 
+    @pytest.mark.parametrize(
+        "forest", [classifier(3, class_weight="balanced", max_samples=0.5), tf.ExtraTreesClassifier(3, random_state=0)]
+    )
+    def test_weights_give_the_local_forest_also_where_a_partition_has_none(self, forest):
+        X, y = shops()
+        weights = pd.Series(np.arange(600) % 4 * 0.3).where((X.index >= 150) & (X["town"] != "Metz"), 0)
+        fitted = tf.dask.fit(forest, *in_parts(X, y, weights))
+        assert fitted.sample_rows_ == np.count_nonzero(weights)
+        assert_same_trees(fitted, forest.__sklearn_clone__().fit(X, y, weights))
+
+    def test_each_sampled_row_keeps_its_weight_and_none_has_weight_zero(self):
+        rows = np.arange(600.0)
+        weights = da.from_array(np.where(rows % 10, 0, rows + 1), chunks=170)
+        forest = tf.ExtraTreesRegressor(3, random_state=0)
+        forest = tf.dask.fit(forest, *in_chunks(rows[:, None], rows), sample_weight=weights, sample_rows=20)
+        leaves = [(tree.tree_, tree.tree_.children_left < 0) for tree in forest]
+        targets = np.concatenate([tree.value[is_leaf].ravel() for tree, is_leaf in leaves])
+        assert_array_equal(np.sort(targets), rows[::10])
+        assert_array_equal(np.concatenate([tree.weighted_n_node_samples[at] for tree, at in leaves]), targets + 1)
+
     def test_every_row_is_used_and_samples_are_random(self):
         rows = np.arange(600.0)
         forest = tf.ExtraTreesRegressor(6, random_state=0)
@@ -156,6 +176,11 @@ class TestFitOnPartitions:
             ({"X": da.ones(6)}, ValueError, "X must have 2 dimensions"),
             ({"X": da.ones((6, 2), chunks=3).map_blocks(sparse.csr_matrix)}, TypeError, "no sparse partitions"),
             ({"X": da.ones((0, 2)), "y": da.ones(0)}, ValueError, "X has no rows"),
+            ({"sample_weight": np.ones(6)}, TypeError, "sample_weight must be a Dask array"),
+            ({"sample_weight": da.ones(7)}, ValueError, "X has 6 rows but sample_weight has 7"),
+            ({"sample_weight": da.zeros(6)}, ValueError, "sample_weight leaves every row with a weight of zero"),
+            ({"sample_weight": da.full(6, 5e307)}, ValueError, "sum of the weights overflows"),
+            ({"sample_weight": 3 - da.arange(6)}, ValueError, "(?s)not negative.* row 1.*partition 1"),
             ({"y": da.ones(7)}, ValueError, "X has 6 rows but y has 7"),
             ({"y": in_parts(pd.Series(range(6)), n=3)[0]}, ValueError, "X has 2 partitions but y has 3"),
             ({"y": in_parts(pd.Series(range(7)), n=2)[0]}, ValueError, "(?s)3 rows but y has 4.*partition 0"),
@@ -198,6 +223,17 @@ class TestPredict:
         assert_array_equal(frame.assign(label=tf.dask.predict(forest, frame))["label"].compute(), forest.predict(X))
         expected = pd.DataFrame(forest.predict_proba(X), X.index, forest.classes_)
         pd.testing.assert_frame_equal(tf.dask.predict_proba(forest, frame).compute(), expected)
+
+    @pytest.mark.parametrize("labels", [["a", "b"], np.array(["a", "b"], object), [["a", 1, True], ["b", 2, False]]])
+    def test_labels_of_any_type_are_written_to_parquet(self, labels, tmp_path):
+        X = pd.DataFrame({"x": [9, 9, 0, 1, 0, 1]})
+        tree = tf.DecisionTreeClassifier().fit(X[2:4], labels)
+        frame = in_parts(X, n=3)[0]
+        lazy = tf.dask.predict(tree, frame[frame["x"] < 9])  # the first partition is empty
+        lazy = lazy.to_frame("label") if lazy.ndim == 1 else lazy.rename(columns=str)
+        assert lazy.dtypes.tolist() == lazy.compute().dtypes.tolist()
+        lazy.to_parquet(tmp_path)
+        assert pd.read_parquet(tmp_path).squeeze().to_numpy().tolist() == list(labels) * 2
 
     def test_several_outputs_need_no_cluster(self):
         X, y = numbers()

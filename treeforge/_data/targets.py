@@ -48,6 +48,13 @@ def read_values(y: Any, n_rows: int) -> NDArray[np.float64]:
 
 def read_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
     """One weight a row, none negative, with a finite and positive sum. It may be the user's own array."""
+    if (weights := read_some_weights(sample_weight, n_rows)) is not None:
+        check_total(weights, "sample_weight")
+    return weights
+
+
+def read_some_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
+    """The weights of a part of the rows, which may all be zero."""
     if sample_weight is None:
         return None
     if isinstance(sample_weight, Real):
@@ -59,7 +66,6 @@ def read_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
     if not (valid := (weights >= 0) & (weights < inf)).all():
         row = valid.argmin()
         raise ValueError(f"sample_weight must be finite and not negative, but it is {weights[row]} in row {row}.")
-    check_total(weights, "sample_weight")
     return weights
 
 

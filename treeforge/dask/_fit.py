@@ -9,6 +9,7 @@ from treeforge._estimators.base_forest import Forest
 from treeforge._kernels.table.layout import MAX_ROWS
 from treeforge._model.fitted import Fitted
 from treeforge._training.backends import show_progress
+from treeforge._training.cluster import keeping_a_worker
 from treeforge.dask._memory import find_capacity
 from treeforge.dask._partitions import Partitions, require_dask
 from treeforge.dask._samples import count_draws, plan_groups
@@ -18,7 +19,7 @@ from treeforge.dask._survey import survey
 AnyForest = TypeVar("AnyForest", bound=Forest)
 
 
-def fit(forest: AnyForest, X: Any, y: Any, *, sample_rows: int | None = None) -> AnyForest:
+def fit(forest: AnyForest, X: Any, y: Any, sample_weight: Any = None, *, sample_rows: int | None = None) -> AnyForest:
     """Return a fitted clone of `forest`, grown on the cluster of the current `distributed.Client`.
 
     Each group of trees grows on its own random sample of all partitions. The result is an ordinary forest, but has no
@@ -30,6 +31,8 @@ def fit(forest: AnyForest, X: Any, y: Any, *, sample_rows: int | None = None) ->
         It stays as it is.
     X, y : Dask arrays or data frames
         Their partitions hold the same rows, unless both are arrays with known chunk sizes.
+    sample_weight : Dask array or series, or None
+        A weight for each row, partitioned like `y`. Rows of weight zero enter no sample.
     sample_rows : int or None
         The rows in a sample. None is as many as the smallest worker's memory allows. The result has the number as
         `sample_rows_`; with equal `random_state`, partitions and `sample_rows`, every cluster grows the same forest.
@@ -39,18 +42,16 @@ def fit(forest: AnyForest, X: Any, y: Any, *, sample_rows: int | None = None) ->
     clone = forest.__sklearn_clone__()
     arguments = plan_fit(forest)
     arguments.task.require("treeforge.dask.fit")
-    partitions, client = Partitions(X, y), distributed.default_client()
+    partitions, client = Partitions(X, y, sample_weight), distributed.default_client()
 
-    layout, lengths = survey(client, partitions, arguments)
-    n_rows, capacity = sum(lengths), find_capacity(client, layout)
-    sample_rows = min(int(sample_rows or capacity.working), n_rows)
-    arguments, seeds = (
-        replace(arguments, max_samples=count_draws(arguments, n_rows, sample_rows)),
-        arguments.draw_seeds(),
-    )
-    job = Job(client, partitions, lengths, layout, arguments, seeds)
-    with show_progress(len(seeds), arguments.verbose) as on_tree:
-        trees = grow_groups(job, plan_groups(lengths, sample_rows, len(seeds)), capacity, on_tree)
+    with keeping_a_worker(client):
+        layout, lengths = survey(client, partitions, arguments)
+        n_rows, capacity, seeds = sum(lengths), find_capacity(client, layout), arguments.draw_seeds()
+        sample_rows = min(int(sample_rows or capacity.working), n_rows)
+        arguments = replace(arguments, max_samples=count_draws(arguments, n_rows, sample_rows))
+        job = Job(client, partitions, lengths, layout, arguments, seeds)
+        with show_progress(len(seeds), arguments.verbose) as on_tree:
+            trees = grow_groups(job, plan_groups(lengths, sample_rows, len(seeds)), capacity, on_tree)
     return with_fit(
         clone, Fitted(layout.task, layout.schema, tuple(trees), seeds, arguments.tree, sample_rows=sample_rows)
     )

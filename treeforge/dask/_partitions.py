@@ -29,33 +29,43 @@ def in_whole_rows(data: Any, name: str, dimensions: tuple[int, ...] = (2,)) -> A
 
 
 class Partitions:
-    """The partitions of X, each with its rows of y. They are computed anew for each pass, and never kept."""
+    """The partitions of X, each with its rows of y and its weights. They are computed anew for each pass."""
 
-    def __init__(self, X: Any, y: Any) -> None:
-        X, y = in_whole_rows(X, "X"), in_whole_rows(y, "y", (1, 2))
-        if _has_known_length(X) and _has_known_length(y):
-            if len(X) != len(y):
-                raise ValueError(f"X has {len(X)} rows but y has {len(y)}; they must be equally long.")
-            y = y.rechunk({0: X.chunks[0]})
-        self._X, self._y = _delay(X), _delay(y)
-        if len(self._X) != len(self._y):
-            raise ValueError(
-                f"X has {len(self._X)} partitions but y has {len(self._y)}. Take both from one data frame, or pass "
-                "arrays whose chunk sizes are known."
-            )
+    def __init__(self, X: Any, y: Any, sample_weight: Any = None) -> None:
+        X = in_whole_rows(X, "X")
+        self._X = _delay(X)
+        self._y = self._align(y, "y", (1, 2), X)
+        self._weights = None if sample_weight is None else self._align(sample_weight, "sample_weight", (1,), X)
 
     def __len__(self) -> int:
         return len(self._X)
 
     def map(self, client: Any, name: str, tasks: Mapping[int, Callable[..., Any]], shared: Any) -> list[Any]:
-        """For each index and function, a future of `function(X, y, shared)` on that partition."""
-        name = f"{name}-{uuid.uuid4().hex}"
-        calls = {(name, at): (task, self._X[at].key, self._y[at].key, f"shared-{name}") for at, task in tasks.items()}
+        """For each index and function, a future of `function(X, y, sample_weight, shared)` on that partition."""
+        name, inputs = f"{name}-{uuid.uuid4().hex}", (self._X, self._y, self._weights)
+        calls = {
+            (name, at): (task, *(parts and parts[at].key for parts in inputs), f"shared-{name}")
+            for at, task in tasks.items()
+        }
         layer = calls | {f"shared-{name}": (require_dask("dask.core").literal(shared),)}
         graph = require_dask("dask.highlevelgraph").HighLevelGraph.from_collections(
-            name, layer, dependencies=[self._X[0], self._y[0]]
+            name, layer, dependencies=[parts[0] for parts in inputs if parts]
         )
         return list(client.get(graph, list(calls), sync=False))
+
+    def _align(self, data: Any, name: str, dimensions: tuple[int, ...], X: Any) -> list[Any]:
+        """The parts of `data` that go with the partitions of X."""
+        data = in_whole_rows(data, name, dimensions)
+        if _has_known_length(X) and _has_known_length(data):
+            if len(X) != len(data):
+                raise ValueError(f"X has {len(X)} rows but {name} has {len(data)}; they must be equally long.")
+            data = data.rechunk({0: X.chunks[0]})
+        if len(parts := _delay(data)) != len(self):
+            raise ValueError(
+                f"X has {len(self)} partitions but {name} has {len(parts)}. Take both from one data frame, or "
+                "pass arrays whose chunk sizes are known."
+            )
+        return parts
 
 
 def _has_known_length(data: Any) -> bool:

@@ -15,6 +15,7 @@ from treeforge._data.tables import check_width, locate_features
 from treeforge._estimators.base import Model, fitted_of, with_fit
 from treeforge._estimators.supervised import Classifier
 from treeforge._model.fitted import Fitted
+from treeforge._model.task import Classes
 from treeforge.dask._partitions import in_whole_rows, is_frame, require_dask
 
 
@@ -26,7 +27,7 @@ def predict(forest: Model, X: Any) -> Any:
     fitted = fitted_of(forest, "treeforge.dask.predict")
     X, model = _prepare(forest, fitted, X)
     example = _lean_copy(forest, fitted, n_trees=1).predict(np.full((1, fitted.schema.n_features), np.nan))
-    return _map(_predict, model, X, example[:0])
+    return _map(_predict, model, X, example[:0], classes=fitted.task.classes)
 
 
 def predict_proba(forest: Classifier, X: Any) -> Any:
@@ -65,11 +66,16 @@ def _lean_copy(forest: Model, fitted: Fitted, n_trees: int | None = None) -> Any
     return lean
 
 
-def _map(method: Callable[..., Any], model: Any, X: Any, nothing: NDArray[Any], columns: Any = None) -> Any:
-    """`nothing` is the result for no rows."""
+def _map(
+    method: Callable[..., Any], model: Any, X: Any, nothing: NDArray[Any], columns: Any = None, classes: Classes = ()
+) -> Any:
+    """`nothing` is the result for no rows. `classes` are the labels that it can hold."""
     task = partial(_run, method=method, nothing=nothing)
     if is_frame(X):
-        task = partial(_with_index, task=task, columns=columns)
+        # pandas infers the type of objects from their values, of which the meta and an empty partition have none.
+        inferred = classes if nothing.dtype.kind in "OU" else ()
+        dtypes = [require_dask("pandas").Series(labels).infer_objects().dtype for labels in inferred]
+        task = partial(_with_index, task=task, columns=columns, dtypes=dtypes)
         return X.map_partitions(task, model, meta=task(X._meta, None), enforce_metadata=False)  # noqa: SLF001
     chunks = (X.chunks[0], *((width,) for width in nothing.shape[1:]))
     return X.map_blocks(task, model, chunks=chunks, drop_axis=[1] if nothing.ndim == 1 else [], meta=nothing)
@@ -79,9 +85,11 @@ def _run(X: Any, model: Any, *, method: Callable[..., Any], nothing: NDArray[Any
     return method(model, X) if X.shape[0] else nothing
 
 
-def _with_index(X: Any, model: Any, *, task: Callable[..., Any], columns: Any) -> Any:
+def _with_index(X: Any, model: Any, *, task: Callable[..., Any], columns: Any, dtypes: list[Any]) -> Any:
     pandas, values = require_dask("pandas"), task(X, model)
-    return pandas.Series(values, X.index) if values.ndim == 1 else pandas.DataFrame(values, X.index, columns)
+    if values.ndim == 1:
+        return pandas.Series(values, X.index, dtypes[0] if dtypes else None)
+    return pandas.DataFrame(values, X.index, columns).astype(dict(enumerate(dtypes)))
 
 
 def _predict(model: Any, X: Any) -> Any:

@@ -8,13 +8,13 @@ the data after that use, and computes it again if a worker dies with it.
 import itertools
 import operator
 import uuid
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeAlias
 
 from treeforge._model.tree import Tree
-from treeforge._training.cluster import cancelled_on_exit, count_batch, results
+from treeforge._training.cluster import count_batch, count_threads, release, released_on_exit, results
 from treeforge._training.settings import Arguments
 from treeforge.dask import _workers
 from treeforge.dask._memory import Capacity
@@ -39,10 +39,10 @@ def grow_groups(job: Job, groups: list[Group], capacity: Capacity, on_tree: Call
     """All trees, in order."""
     trees: dict[int, Tree] = {}
     while groups:
-        waves = plan_pass(groups, capacity, len(_count_threads(job.client)))
+        waves = plan_pass(groups, capacity, len(count_threads(job.client)))
         loads = list(itertools.chain.from_iterable(waves))
         groups = groups[sum(map(len, loads)) :]
-        with cancelled_on_exit(job.client) as futures:
+        with released_on_exit() as futures:
             pieces = iter(_submit_cuts(job, loads, futures))
             for wave in waves:
                 tasks = _submit_wave(job, [(load, next(pieces)) for load in wave], futures)
@@ -74,13 +74,13 @@ def _submit_cuts(job: Job, loads: list[Load], futures: list[Any]) -> list[list[A
     for index in range(len(loads)):
         pieces.append(job.client.map(operator.itemgetter(index), cuts, key="piece", pure=False))
         futures += pieces[-1]
-    _release(cuts)
+    release(cuts)
     return pieces
 
 
 def _submit_wave(job: Job, wave: list[tuple[Load, list[Any]]], futures: list[Any]) -> dict[Any, range]:
     """The tasks that grow trees, with the numbers of those trees."""
-    client, threads, name = job.client, _count_threads(job.client), uuid.uuid4().hex
+    client, threads, name = job.client, count_threads(job.client), uuid.uuid4().hex
     workers, batch, tasks = list(threads), count_batch(len(job.seeds), sum(threads.values())), {}
     for index, (load, pieces) in enumerate(wave):
         crew = workers[index % len(workers) :: len(wave)]  # left to itself, Dask would send every load to every worker
@@ -93,20 +93,8 @@ def _submit_wave(job: Job, wave: list[tuple[Load, list[Any]]], futures: list[Any
                 seeds, key = job.seeds[start : numbers.stop], (f"grow-trees-{name}", start)
                 futures.append(client.submit(_workers.grow, samples, position, seeds, key=key, **_at(next(homes))))
                 tasks[futures[-1]] = numbers
-        _release([samples, *pieces])
+        release([samples, *pieces])
     return tasks
-
-
-def _count_threads(client: Any) -> dict[str, int]:
-    """Of each worker that there is now."""
-    while not (threads := client.nthreads()):
-        client.wait_for_workers(1)
-    return dict(threads)
-
-
-def _release(futures: Iterable[Any]) -> None:
-    for future in futures:
-        future.release()
 
 
 def _at(worker: str) -> dict[str, Any]:

@@ -10,10 +10,11 @@ import numpy as np
 
 from treeforge._data.schema import Schema
 from treeforge._data.tables import read_training_table
+from treeforge._data.targets import check_total, read_some_weights
 from treeforge._data.union import unite_schemas
 from treeforge._kernels.table.layout import Dense
 from treeforge._model.task import MismatchError, Task
-from treeforge._training.cluster import cancelled_on_exit
+from treeforge._training.cluster import released_on_exit
 from treeforge._training.settings import Arguments
 from treeforge.dask._partitions import Partitions
 
@@ -27,26 +28,29 @@ class Layout:
     schema: Schema
     task: Task
     dtype: np.dtype[Any]  # holds every feature's numbers
+    is_weighted: bool
 
 
 @dataclass(frozen=True, slots=True)
 class Findings:
     """Of one partition that has rows."""
 
-    n_rows: int
+    n_rows: int  # of positive weight
+    weight: float
     layout: Layout
     blanks: set[int]  # the features that pass for numbers, but hold only missing values
 
 
 def survey(client: Any, partitions: Partitions, arguments: Arguments) -> tuple[Layout, list[int]]:
-    """The layout, and the length of each partition."""
+    """The layout, and the length of each partition. Rows of weight zero do not count, and enter no sample."""
     tasks = {index: partial(_inspect, index=index) for index in range(len(partitions))}
-    with cancelled_on_exit(client) as futures:
+    with released_on_exit() as futures:
         futures += partitions.map(client, "survey", tasks, arguments)
         findings: list[Findings | None] = client.gather(futures)
     found = [each for each in findings if each]
     if not found:
         raise ValueError("X has no rows.")
+    check_total(np.array([each.weight for each in found]), "sample_weight")
     layouts = [each.layout for each in found]
     schema, _ = unite_schemas([each.schema for each in layouts], [each.blanks for each in found], SUBJECT)
     try:
@@ -54,7 +58,7 @@ def survey(client: Any, partitions: Partitions, arguments: Arguments) -> tuple[L
     except MismatchError as error:
         raise ValueError(f"{SUBJECT} differ in the {error}.") from None
     dtype = np.result_type(*{each.dtype for each in layouts})
-    return Layout(schema, task, dtype), [each.n_rows if each else 0 for each in findings]
+    return Layout(schema, task, dtype, layouts[0].is_weighted), [each.n_rows if each else 0 for each in findings]
 
 
 @contextmanager
@@ -66,15 +70,20 @@ def errors_in(place: str) -> Iterator[None]:
         raise
 
 
-def _inspect(X: Any, y: Any, arguments: Arguments, *, index: int) -> Findings | None:
+def _inspect(X: Any, y: Any, sample_weight: Any, arguments: Arguments, *, index: int) -> Findings | None:
     n_rows = X.shape[0]
-    if not n_rows and not len(y):
+    if not n_rows and not len(y) and (sample_weight is None or not len(sample_weight)):
         return None
     with errors_in(f"partition {index}, where the rows count from 0"):
         task, _ = arguments.task.read_targets(y, n_rows)
-        table, schema = read_training_table(X, arguments.tree.categorical_features)
+        weights = read_some_weights(sample_weight, n_rows)
+        table, schema = read_training_table(X, arguments.tree.categorical_features, weights)
     if not isinstance(table, Dense):
         raise TypeError("treeforge.dask.fit takes no sparse partitions. Make them dense with X.map_blocks.")
     is_blank = np.concatenate([np.isnan(np.fmax.reduce(block)) for block in table.blocks])
-    layout = Layout(schema, task, np.result_type(*{block.dtype for block in table.blocks}))
-    return Findings(n_rows, layout, set(np.flatnonzero(is_blank).tolist()).difference(schema.encoded))
+    layout = Layout(schema, task, np.result_type(*{block.dtype for block in table.blocks}), weights is not None)
+    blanks = set(np.flatnonzero(is_blank).tolist()).difference(schema.encoded)
+    if weights is None:
+        return Findings(n_rows, n_rows, layout, blanks)
+    with np.errstate(over="ignore"):
+        return Findings(int(np.count_nonzero(weights)), weights.sum(), layout, blanks)

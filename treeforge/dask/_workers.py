@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treeforge._data.tables import read_table
+from treeforge._data.targets import read_some_weights
 from treeforge._kernels.table.layout import Dense, Targets
 from treeforge._model.task import MismatchError
 from treeforge._model.tree import Tree
@@ -18,23 +19,33 @@ from treeforge._training.settings import Arguments
 from treeforge.dask._samples import pick_rows
 from treeforge.dask._survey import Layout, errors_in
 
-Piece: TypeAlias = tuple[NDArray[Any], NDArray[Any]]  # some rows' features, and their class numbers or targets
+Piece: TypeAlias = tuple[NDArray[Any], ...]  # some rows' features, their targets, and their weights if there are any
 
 _CHANGED = "A partition differs from one computation to the next. Persist X and y, or write them to files first."
 
 
 def cut(
-    X: Any, y: Any, layout: Layout, *, n_rows: int, seed: Sequence[int], runs: list[list[tuple[int, int]]]
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    layout: Layout,
+    *,
+    n_rows: int,
+    seed: Sequence[int],
+    runs: list[list[tuple[int, int]]],
 ) -> list[list[Piece]]:
     """From one partition, a piece for each sample of each load. `runs` has their starts and counts."""
-    if len(X) != n_rows:
+    weights = read_some_weights(sample_weight, len(X))
+    usable = np.arange(len(X)) if weights is None else np.flatnonzero(weights)
+    if len(usable) != n_rows:
         raise ValueError(_CHANGED)
-    table, targets = read_table(X, layout.schema), _read_targets(y, n_rows, layout)
+    table, targets = read_table(X, layout.schema), _read_targets(y, len(X), layout)
     assert isinstance(table, Dense)
-    shuffled = np.random.default_rng(seed).permutation(n_rows)
+    shuffled = np.random.default_rng(seed).permutation(usable)
 
     def take(rows: NDArray[np.int64]) -> Piece:
-        return np.concatenate([block[rows] for block in table.blocks], axis=1), targets[rows]
+        piece = np.concatenate([block[rows] for block in table.blocks], axis=1), targets[rows]
+        return piece if weights is None else (*piece, weights[rows])
 
     return [[take(pick_rows(shuffled, *run)) for run in of_load] for of_load in runs]
 
@@ -59,7 +70,7 @@ def _read_targets(y: Any, n_rows: int, layout: Layout) -> Targets:
 
 
 def _join_sample(pieces: Sequence[Piece], layout: Layout, arguments: Arguments) -> TrainingSet:
-    features, targets = map(np.concatenate, zip(*pieces, strict=True))
+    features, targets, *weights = map(np.concatenate, zip(*pieces, strict=True))
     table, targets = Dense((features,), features.shape), np.ascontiguousarray(targets)
-    sampler = arguments.plan_sampler(len(targets), layout.task.weigh_rows(targets, None))
+    sampler = arguments.plan_sampler(len(targets), layout.task.weigh_rows(targets, weights[0] if weights else None))
     return TrainingSet(table, layout.schema, layout.task, targets, sampler)
