@@ -19,8 +19,9 @@ def build_forest(arguments: Arguments, data: TrainingSet, seeds: Sequence[int]) 
     from joblib.parallel import cpu_count, get_active_backend
 
     backend, _ = get_active_backend(prefer="threads")  # with a preference, joblib forgets a configured n_jobs
-    n_jobs = arguments.n_jobs or get_active_backend()[1] or 1
-    n_workers = 1 if n_jobs == 1 else backend.effective_n_jobs(n_jobs)  # Dask's counts the cluster, whatever is asked
+    n_jobs = arguments.n_jobs or get_active_backend()[1]  # None is one thread, or all of a Dask cluster
+    # Dask's backend counts the cluster, whatever is asked, and an adaptive one may have no worker just now.
+    n_workers = 1 if n_jobs == 1 else max(1, backend.effective_n_jobs(n_jobs))
     on_threads = getattr(backend, "supports_sharedmem", False)
     plan = plan_trees(arguments, data, n_workers if on_threads else min(n_workers, cpu_count()))
     with show_progress(len(seeds), arguments.verbose) as on_tree:
