@@ -25,12 +25,13 @@ from treeforge._estimators.trees import (
     ExtraTreeClassifier,
     ExtraTreeRegressor,
 )
-from treeforge._exceptions import NotFittedError
+from treeforge._exceptions import DataWarning, NotFittedError
 from treeforge._measures import entropy, gini, information_gain
 from treeforge._versions import __version__ as __version__
 from treeforge._versions import show_versions
 
 __all__ = [
+    "DataWarning",
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
     "ExtraTreeClassifier",

@@ -1,8 +1,17 @@
-"""The exceptions of our own. Other bad input is a plain ValueError or TypeError."""
+"""The exceptions and the warning of our own. Other bad input is a plain ValueError or TypeError."""
 
+import inspect
 import sys
+import warnings
 from functools import cache
 from typing import Any, Self
+
+_NOT_THE_USER = frozenset({"treeforge", "sklearn", "joblib", "contextlib", "functools"})
+_LONGEST_QUOTE = 60
+
+
+class DataWarning(UserWarning):
+    """The data can be used, but may not mean what it was taken to mean. Filter this, or make it an error."""
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -22,6 +31,20 @@ class SparseCategoriesError(ValueError, NotImplementedError):
 
 class NotAColumnError(ValueError, TypeError):
     """Targets or weights that are sparse or of no usable shape. scikit-learn raises now one, now the other."""
+
+
+def warn_about_data(message: str) -> None:
+    """Issue a `DataWarning` at the user's own line, even if that calls a pipeline or a search."""
+    frame, level = inspect.currentframe(), 1
+    while frame and str(frame.f_globals.get("__name__")).partition(".")[0] in _NOT_THE_USER:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, DataWarning, stacklevel=level)
+
+
+def quote(cell: object) -> str:
+    """A cell as a message shows it."""
+    shown = repr(str(cell)) if isinstance(cell, str) else str(cell)
+    return shown if len(shown) <= _LONGEST_QUOTE else f"{shown[:_LONGEST_QUOTE]}..."
 
 
 @cache

@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from reading import NAN, cells, fitted
 
+from treeforge import DataWarning
 from treeforge._data.schema import Schema
 from treeforge._data.tables import count_rows, read_table, read_training_table
 
@@ -19,7 +20,7 @@ def unaligned(array):
 @pytest.mark.parametrize(
     "form",
     [X.tolist(), X.view(np.matrix), unaligned(X), np.ma.array(X), [tuple(row) for row in X]]
-    + [X.astype(dtype) for dtype in (">f8", ">i2", np.float16, np.longdouble, object)],
+    + [X.astype(dtype) for dtype in (">f8", ">i2", np.float16, np.longdouble, object, str)],
 )
 def test_any_form_of_an_array_gives_the_same_numbers(form):
     numbers, schema = fitted(form)
@@ -45,9 +46,9 @@ def test_a_copy_is_no_wider_than_it_must_be():
         assert read_training_table(X.astype(dtype))[0].blocks[0].dtype == wanted
 
 
-@pytest.mark.parametrize("gap", [None, NAN, pd.NA, pd.NaT, np.float32("nan"), Decimal("nan")])
-def test_every_kind_of_gap_in_a_list_is_missing(gap):
-    assert_array_equal(fitted([[1, -np.inf], [gap, Decimal("0.1")]])[0], [[1, -np.inf], [NAN, 0.1]])
+@pytest.mark.parametrize("missing", [None, NAN, pd.NA, pd.NaT, np.float32("nan"), Decimal("nan")])
+def test_every_kind_of_missing_value_in_a_list_is_missing(missing):
+    assert_array_equal(fitted([[1, -np.inf], [missing, Decimal("0.1")]])[0], [[1, -np.inf], [NAN, 0.1]])
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i8", "f8", object])
@@ -58,10 +59,18 @@ def test_masked_cells_are_missing(dtype):
     assert masked.data[1, 1] == 4
 
 
+@pytest.mark.parametrize("dtype", ["u1", "f8", object, str])
+def test_a_list_of_masked_rows_keeps_its_masks(dtype):
+    rows = list(np.ma.array(X.astype(dtype), mask=X == 4))
+    expected = np.where(X == 4, NAN, X)
+    assert_array_equal(fitted(rows)[0], expected)
+    assert_array_equal(cells(read_table((X[0].tolist(), *rows[1:]), Schema(3))), expected)
+
+
 @pytest.mark.parametrize("dtype", [np.int64, np.uint64, object])
 def test_integers_that_float64_merges_are_warned_of_by_column(dtype):
     big = np.array([[2**60, 2**60], [2**61, 2**60 + 1]], dtype)
-    with pytest.warns(UserWarning, match="merges") as caught:
+    with pytest.warns(DataWarning, match="merges") as caught:
         fitted(big)
     assert [str(warning.message)[:13] for warning in caught] == ["Column 1 of X"]
 
@@ -83,7 +92,7 @@ def test_a_wholly_masked_column_of_large_integers_is_missing():
         (X * 1j, ValueError, "Complex"),
         (np.zeros(3, "f4,f4"), TypeError, "structured"),
         ([[1, "a"]], ValueError, "Column 1 of X holds text.*categorical_features"),
-        (X.astype(str), ValueError, "Column 0 of X holds text"),
+        (X.astype(int).astype(str), ValueError, "Column 0 of X holds text"),
         (np.array([[1, {}]]), TypeError, "Column 1 of X.*dict"),
         ([[10**400]], ValueError, "Column 0 of X.*too large"),
         (np.broadcast_to(np.float16(0), (2**30 + 1, 2**20)), ValueError, "limit"),
@@ -97,7 +106,12 @@ def test_a_bad_array_is_refused_with_its_cause(bad, error, message):
 
 @pytest.mark.parametrize(
     ("bad", "message"),
-    [(X[:, :2], "X has 2 features.*expecting 3"), (X[0], "Reshape"), (X[:0], "0 sample"), (X.astype(str), "text")],
+    [
+        (X[:, :2], "X has 2 features.*expecting 3"),
+        (X[0], "Reshape"),
+        (X[:0], "0 sample"),
+        (np.full((1, 3), "a"), "text"),
+    ],
 )
 def test_a_bad_array_is_refused_at_predict(bad, message):
     with pytest.raises(ValueError, match=message):

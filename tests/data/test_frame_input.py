@@ -37,7 +37,14 @@ COLUMNS = {
 }
 TABLE = pa.table({name: column for name, (column, _) in COLUMNS.items()})
 NUMBERS = np.array([numbers for _, numbers in COLUMNS.values()]).T
+NEWEST = pl.CompatLevel.newest()
+NO_LEVELS = pa.DictionaryArray.from_arrays(pa.array([None], pa.int64()), pa.array([], pa.string()))
 ABC = pd.DataFrame(np.arange(6.0).reshape(2, 3), columns=["a", "b", "c"])
+
+
+def as_views(*texts):
+    encoded = pa.array(texts).dictionary_encode()
+    return pa.DictionaryArray.from_arrays(encoded.indices, encoded.dictionary.cast(pa.string_view()))
 
 
 @every_library
@@ -58,7 +65,7 @@ def test_any_library_serves_at_predict_with_columns_in_any_order(convert):
     for at_fit in LIBRARIES.values():
         _, schema = fitted(at_fit(TABLE))
         assert_array_equal(cells(read_table(convert(shuffled), schema)), NUMBERS)
-        for row in range(3):  # alone, a gap leaves its library to guess the column's type
+        for row in range(3):  # alone, a missing value leaves its library to guess the column's type
             alone = pa.Table.from_pylist(shuffled.slice(row, 1).to_pylist())
             assert_array_equal(cells(read_table(convert(alone), schema)), NUMBERS[[row]])
 
@@ -76,6 +83,11 @@ def test_any_library_serves_at_predict_with_columns_in_any_order(convert):
         (pd.PeriodIndex(["1970-02", None], freq="M"), [31 * DAY, NAN]),
         (pd.cut([15, 1, 99], [0, 2, 10, 20]), [2, 0, NAN]),
         (pd.Series([pd.Timestamp(1, tz="UTC"), pd.Timestamp(10**9, tz="Asia/Tokyo")], dtype=object), [1e-9, 1]),
+        (pl.Series(["b", None, "a"], dtype=pl.Categorical).to_arrow(compat_level=NEWEST), [1, NAN, 0]),
+        (pa.chunked_array([as_views("b", None), as_views("a", "b")]), [1, NAN, 0, 1]),
+        (pa.chunked_array([as_views("b", "a")] * 2), [1, 0, 1, 0]),
+        (pa.chunked_array([NO_LEVELS, pa.DictionaryArray.from_arrays([0, 1], ["a", None])]), [NAN, 0, NAN]),
+        (pa.chunked_array([NO_LEVELS] * 2), [NAN, NAN]),
         (pl.Series([2**70, None], dtype=pl.Int128), [2.0**70, NAN]),
         (pl.Series(["z", None, "a"], dtype=pl.Enum(["z", "m", "a"])), [1, NAN, 0]),
         (pa.array(["b", None, "a"], pa.string_view()), [1, NAN, 0]),
@@ -92,6 +104,51 @@ def test_any_library_serves_at_predict_with_columns_in_any_order(convert):
 def test_types_of_one_library_are_read(column, numbers):
     assert_array_equal(fitted(one_column(column))[0][:, 0], numbers)
     assert_array_equal(at_predict(column, column), numbers)
+
+
+def as_read_without_pandas(frame):
+    """Arrow shows an extension type that nobody has registered as its storage, with a note."""
+    table = pa.table(frame)
+    kind = table.schema.types[0]
+    notes = {"ARROW:extension:name": kind.extension_name, "ARROW:extension:metadata": kind.__arrow_ext_serialize__()}
+    return pa.table([table[0].chunk(0).storage], pa.schema([pa.field("c", kind.storage_type, metadata=notes)]))
+
+
+@pytest.mark.parametrize("convert", [pa.table, pl.from_pandas, as_read_without_pandas])
+@pytest.mark.parametrize(
+    "column",
+    [
+        pd.PeriodIndex(["2020-02", None, "1969-01"], freq="M"),
+        pd.PeriodIndex(["2020Q3", "2021Q1", None], freq="Q-MAR"),
+        pd.IntervalIndex.from_tuples([(0, 18), None, (18, 65)], closed="left"),
+        pd.interval_range(pd.Timestamp("2020-01-01"), periods=3),
+    ],
+)
+def test_periods_and_intervals_pass_through_other_libraries(convert, column):
+    frame = one_column(column)
+    expected, schema = fitted(frame)
+    assert_array_equal(fitted(convert(frame))[0], expected)
+    assert_array_equal(cells(read_table(convert(frame), schema)), expected)
+    assert_array_equal(cells(read_table(frame, fitted(convert(frame))[1])), expected)
+
+
+def test_binned_numbers_pass_through_other_libraries():
+    frame = one_column(pd.cut([70, NAN, 5], [0, 18, 65, 120]))
+    expected, schema = fitted(frame)
+    assert_array_equal(fitted(pa.table(frame))[0], expected)
+    for later in (pa.table(frame), pl.from_pandas(frame)):
+        assert_array_equal(cells(read_table(later, schema)), expected)
+
+
+@pytest.mark.parametrize("name", ["^x$", "^.*$", "*", ""])
+@pytest.mark.parametrize("n_rows", [3, 60])
+def test_a_polars_column_may_be_named_like_a_pattern(name, n_rows):
+    rows = [0, 1, 2] * (n_rows // 3)
+    for column, numbers in COLUMNS.values():
+        frame = pl.DataFrame({name: pl.Series(column.take(rows)), "x": np.ones(n_rows, np.uint8), "y": [0.5] * n_rows})
+        found, schema = fitted(frame)
+        assert_array_equal(found[:, 0], np.take(numbers, rows))
+        assert_array_equal(cells(read_table(frame, schema)), found)
 
 
 def test_a_record_batch_is_a_table():

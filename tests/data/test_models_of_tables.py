@@ -8,6 +8,7 @@ from numpy.testing import assert_array_equal
 from reading import LIBRARIES
 
 from treeforge import (
+    DataWarning,
     DecisionTreeClassifier,
     DecisionTreeRegressor,
     ExtraTreeClassifier,
@@ -54,7 +55,8 @@ def test_a_table_in_another_form_gives_the_same_predictions():
         channel=orders.channel.astype(object),
     )
     assert_array_equal(forest.predict_proba(later), forest.predict_proba(orders))
-    assert_array_equal(forest.apply(orders.assign(shop="new")), forest.apply(orders.assign(shop=None)))
+    with pytest.warns(DataWarning, match="'shop'"):
+        assert_array_equal(forest.apply(orders.assign(shop="new")), forest.apply(orders.assign(shop=None)))
 
 
 @pytest.mark.parametrize("n_levels", [3, 300, 70_000])

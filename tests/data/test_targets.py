@@ -151,7 +151,7 @@ def test_values_come_as_c_ordered_doubles():
 
 @pytest.mark.parametrize(
     ("y", "message"),
-    [([1, NAN], "row 1"), ([1, -np.inf], "row 1"), (pl.Series([1, None]), "row 1"), (["1", "2"], "numbers, not text")],
+    [([1, NAN], "row 1"), ([1, -np.inf], "row 1"), (pl.Series([1, None]), "row 1"), (["1", "b"], "numbers, not text")],
 )
 def test_values_that_are_not_finite_numbers_are_refused(y, message):
     with pytest.raises(ValueError, match=f"y .*{message}"):

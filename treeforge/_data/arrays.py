@@ -1,6 +1,6 @@
 """Arrays, and whatever numpy makes an array of, as blocks that the kernels read in place."""
 
-import warnings
+import sys
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from treeforge._data.distinct import LARGEST_EXACT_INTEGER
 from treeforge._data.times import to_seconds
+from treeforge._exceptions import warn_about_data
 
 KERNEL_DTYPES = frozenset(map(np.dtype, ("f4", "f8", "?", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8")))
 
@@ -15,6 +16,8 @@ KERNEL_DTYPES = frozenset(map(np.dtype, ("f4", "f8", "?", "u1", "i1", "u2", "i2"
 def as_array(data: Any, name: str) -> NDArray[Any]:
     """An array of the user's values as they are. A masked array stays one if it hides anything."""
     try:
+        if isinstance(data, list | tuple) and _has_masks(data):
+            data = np.ma.stack([np.ma.asarray(row, object if _has_text(row) else None) for row in data])
         array = np.asarray(data)
     except ValueError as error:
         raise ValueError(f"{name} is not rectangular: its rows must all have the same length.") from error
@@ -27,6 +30,15 @@ def as_array(data: Any, name: str) -> NDArray[Any]:
     if type(data) is not np.ndarray and isinstance(data, np.ndarray) and np.ma.is_masked(data):
         return np.ma.MaskedArray(array, np.ma.getmaskarray(data))
     return array
+
+
+def _has_masks(rows: list[Any] | tuple[Any, ...]) -> bool:
+    masked = sys.modules.get("numpy.ma")  # numpy loads it on first use
+    return masked is not None and any(issubclass(sort, masked.MaskedArray) for sort in set(map(type, rows)))
+
+
+def _has_text(row: Any) -> bool:
+    return np.asarray(row).dtype.kind in "SU"
 
 
 def is_numeric(array: NDArray[Any]) -> bool:
@@ -63,9 +75,7 @@ def warn_if_merged(values: NDArray[Any], name: str) -> None:
     exact = np.sort(values if type(values) is np.ndarray else np.ma.compressed(values))
     rounded = to_seconds(exact) if exact.dtype.kind in "mM" else exact.astype(np.float64)
     if ((rounded[1:] == rounded[:-1]) & (exact[1:] != exact[:-1])).any():
-        warnings.warn(
+        warn_about_data(
             f"{name} has distinct values that float64 merges, so no split can separate them. "
-            "Subtract an offset from the column if the differences matter.",
-            UserWarning,
-            stacklevel=2,
+            "Subtract an offset from the column if the differences matter."
         )

@@ -1,7 +1,7 @@
 """One column of X, y or the weights, in the same form whichever library it came from."""
 
 import datetime as dt
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeGuard
 
 import numpy as np
@@ -15,7 +15,7 @@ Declared = Literal["values", "categories", "ordered", "conflicting"]
 
 @dataclass(frozen=True, slots=True)
 class Column:
-    """Row i holds `values[i]`, or `values[codes[i]]` if there are codes. A gap is NaN, NaT or the code -1.
+    """Row i holds `values[i]`, or `values[codes[i]]` if there are codes. A missing value is NaN, NaT or the code -1.
 
     Python objects always come with codes, and none of them is missing. Ordered categories are in their order.
     """
@@ -39,20 +39,40 @@ class Column:
         distinct, new_codes = sorted_distinct(self.values[used])
         return distinct, recode(codes, new_codes)
 
+    def present(self) -> NDArray[np.bool_]:
+        """For each row, whether it has a value."""
+        has_value = self.values == self.values
+        return np.asarray(has_value if self.codes is None else np.append(has_value, False)[self.codes])
 
-def column_of_array(array: NDArray[Any], name: str, gaps: NDArray[np.bool_] | None = None) -> Column:
+    def cell(self, row: int) -> Any:
+        return self.values[row if self.codes is None else self.codes[row]]
+
+    def keep(self, kept: NDArray[np.bool_]) -> "Column":
+        """A column with codes, in which the values that are not kept are missing."""
+        if self.codes is None or kept.all():
+            return self
+        return replace(self, values=self.values[kept], codes=recode(self.codes, np.where(kept, kept.cumsum() - 1, -1)))
+
+    def without_unused(self) -> "Column":
+        """Categories may list values that no row has."""
+        if self.codes is None or self.declared == "values":
+            return self
+        return self.keep(np.bincount(self.codes.astype(np.intp) + 1, minlength=len(self.values) + 1)[1:] > 0)
+
+
+def column_of_array(array: NDArray[Any], name: str, missing: NDArray[np.bool_] | None = None) -> Column:
     """From one dimension of what `as_array` returns."""
     if type(array) is not np.ndarray:
-        array, gaps = np.asarray(array), np.ma.getmaskarray(array)
+        array, missing = np.asarray(array), np.ma.getmaskarray(array)
     if array.dtype.kind in "OT":
         return column_of_objects(
-            (array if gaps is None else np.where(gaps, np.nan, array.astype(object))).tolist(), name
+            (array if missing is None else np.where(missing, np.nan, array.astype(object))).tolist(), name
         )
-    if gaps is None or not gaps.any():
+    if missing is None or not missing.any():
         return Column(name, array)
-    codes = np.cumsum(~gaps, dtype=np.int32) - 1
-    codes[gaps] = -1
-    return Column(name, array[~gaps], codes)
+    codes = np.cumsum(~missing, dtype=np.int32) - 1
+    codes[missing] = -1
+    return Column(name, array[~missing], codes)
 
 
 def column_of_objects(items: list[Any], name: str) -> Column:
@@ -61,7 +81,7 @@ def column_of_objects(items: list[Any], name: str) -> Column:
         items = [item.astimezone(dt.UTC) if _is_repeated_hour(item) else item for item in items]
     if types <= {float, type(None)}:
         floats = object_array(items).astype(np.float64)
-        if not np.isnan(floats).all():  # gaps alone do not make a column one of numbers
+        if not np.isnan(floats).all():  # missing values alone do not make a column one of numbers
             return Column(name, floats)
     try:
         return Column(name, *distinct_objects(items))

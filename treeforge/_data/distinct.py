@@ -9,7 +9,7 @@ from treeforge._parallel import cut_rows
 
 LARGEST_EXACT_INTEGER = 2**53  # in a float64
 ITEMS_PER_CALL = 2**16
-Codes = NDArray[np.signedinteger[Any]]  # positions in an array of values, -1 for a gap
+Codes = NDArray[np.signedinteger[Any]]  # positions in an array of values, -1 for a missing value
 
 
 def object_array(items: list[Any]) -> NDArray[np.object_]:
@@ -18,7 +18,7 @@ def object_array(items: list[Any]) -> NDArray[np.object_]:
 
 
 def recode(codes: Codes, new_codes: Codes) -> Codes:
-    """`new_codes[codes]`, with gaps staying gaps."""
+    """`new_codes[codes]`, with missing values staying missing."""
     return np.append(new_codes, -1).astype(np.int32).take(codes)
 
 
@@ -34,9 +34,9 @@ def distinct_objects(items: list[Any]) -> tuple[NDArray[np.object_], Codes]:
 
 def sorted_distinct(values: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
     """The distinct values other than NaN and NaT, ascending, and each row's code."""
-    if values.dtype.kind in "fmM" and (gaps := np.isnan(values)).any():
+    if values.dtype.kind in "fmM" and (missing := np.isnan(values)).any():
         codes = np.full(len(values), -1, np.int32)
-        distinct, codes[~gaps] = sorted_distinct(values[~gaps])
+        distinct, codes[~missing] = sorted_distinct(values[~missing])
         return distinct, codes
     if values.dtype.kind in "biuf" and len(values):
         low, high = values.min().item(), values.max().item()
@@ -51,10 +51,10 @@ def sorted_distinct(values: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
         # A sample finds nearly every label, so the text is searched rather than sorted.
         sample = np.unique(values[::64])
         positions = sample.searchsorted(values)
-        strangers = sample.take(positions, mode="clip") != values
-        if not strangers.any():
+        unseen = sample.take(positions, mode="clip") != values
+        if not unseen.any():
             return sample, positions
-        distinct = np.union1d(sample, values[strangers])
+        distinct = np.union1d(sample, values[unseen])
         return distinct, distinct.searchsorted(values)
     if values.dtype == object:  # Python sorts its own objects several times as fast as numpy does
         items = values.tolist()

@@ -1,4 +1,4 @@
-"""Arrays and data frames behind one interface: any column on its own, and plain numbers many columns at a time.
+"""Arrays, data frames and records behind one interface: any column on its own, and plain numbers many at a time.
 
 Taking a column out of a data frame costs up to 40 microseconds, which for thousands of short columns is more than
 the fit. So those are taken together, by each library's own means. Long columns are read where they lie.
@@ -7,16 +7,18 @@ the fit. So those are taken together, by each library's own means. Long columns 
 import sys
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import chain
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from treeforge._data.arrays import as_array, is_numeric
-from treeforge._data.column import Column, column_of_array
-from treeforge._data.series import is_instance, read_series
+from treeforge._data.column import Column, column_of_array, column_of_objects
+from treeforge._data.series import is_instance, read_extension, read_series
 
 Indices = NDArray[np.intp]
 
@@ -26,6 +28,13 @@ class Frame(ABC):
     shape: tuple[int, ...]
     columns: tuple[str, ...] | None = None  # the columns' labels, as text
     has_names = False  # whether every label was text to begin with
+
+    def set_labels(self, labels: list[Any]) -> None:
+        self.has_names = all(issubclass(kind, str) for kind in set(map(type, labels)))
+        self.columns = tuple(map(str, labels))
+        if len(set(self.columns)) < len(labels):
+            repeated = Counter(self.columns).most_common(1)[0][0]
+            raise ValueError(f"{self.name} has more than one column named {repeated!r}. Give each a name of its own.")
 
     def describe(self, position: int) -> str:
         return f"Column {position if self.columns is None else self.columns[position]!r} of {self.name}"
@@ -43,6 +52,10 @@ class Frame(ABC):
 
 def as_frame(data: Any, name: str) -> Frame:
     if not hasattr(type(data), "columns"):
+        if isinstance(data, Mapping):
+            return RecordsFrame([data], name)
+        if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping):
+            return RecordsFrame(data, name)
         return ArrayFrame(as_array(data, name), name)
     if is_instance(data, "pandas", "DataFrame"):
         return PandasFrame(data, name, data.columns.tolist())
@@ -74,16 +87,31 @@ class ArrayFrame(Frame):
                 yield int(features[start]), self.array[:, positions[start] : positions[stop - 1] + 1]
 
 
+class RecordsFrame(Frame):
+    def __init__(self, records: Sequence[Mapping[Any, Any]], name: str) -> None:
+        if not all(issubclass(sort, Mapping) for sort in set(map(type, records))):
+            row = next(row for row, record in enumerate(records) if not isinstance(record, Mapping))
+            raise TypeError(f"{name} is a list of dicts, but row {row} is of type {type(records[row]).__name__}.")
+        self.records, self.name, self.keys = records, name, list(dict.fromkeys(chain.from_iterable(records)))
+        self.shape = (len(records), len(self.keys))
+        self.set_labels(self.keys)
+
+    def column(self, position: int) -> Column:
+        key = self.keys[position]
+        if lacking := [row for row, record in enumerate(self.records) if key not in record]:
+            raise ValueError(f"Row {lacking[0]} of {self.name} lacks the key {key!r}. Give None for a missing value.")
+        return column_of_objects(list(map(itemgetter(key), self.records)), self.describe(position))
+
+    def numeric_blocks(self, features: Indices, positions: Indices) -> Iterator[tuple[int, NDArray[Any]]]:
+        return iter(())
+
+
 class DataFrame(Frame):
     longest_copied_column = 2**14  # in bytes: about where copying a column costs as much as taking it singly
 
     def __init__(self, native: Any, name: str, labels: list[Any]) -> None:
         self.native, self.name, self.shape = native, name, tuple(native.shape)
-        self.has_names = all(issubclass(kind, str) for kind in set(map(type, labels)))
-        self.columns = tuple(map(str, labels))
-        if len(set(self.columns)) < len(labels):
-            repeated = Counter(self.columns).most_common(1)[0][0]
-            raise ValueError(f"{name} has more than one column named {repeated!r}. Give each a name of its own.")
+        self.set_labels(labels)
 
     def column(self, position: int) -> Column:
         return read_series(self.series(position), self.describe(position))
@@ -157,8 +185,13 @@ class ArrowFrame(DataFrame):
     def series(self, position: int) -> Any:
         return self.native.column(position)
 
+    def column(self, position: int) -> Column:
+        if extension := unregistered_extension(self.native.schema.field(position)):
+            return read_extension(self.series(position), *extension, self.describe(position))
+        return super().column(position)
+
     def types(self) -> list[Any]:
-        return [kind.id for kind in self.native.schema.types]
+        return [None if unregistered_extension(field) else field.type.id for field in self.native.schema]
 
     def numpy_dtype(self, kind: Any) -> np.dtype[Any] | None:
         arrow = sys.modules["pyarrow"]
@@ -171,6 +204,14 @@ class ArrowFrame(DataFrame):
             (batch,) = (table if self.is_whole(positions) else table.select(positions)).combine_chunks().to_batches()
             return np.asarray(batch.to_tensor(null_to_nan=dtype.kind == "f", row_major=False).to_numpy())
         return None
+
+
+def unregistered_extension(field: Any) -> tuple[str, bytes] | None:
+    """Until pandas has registered its types with Arrow, they are read from a file as plain fields with a note."""
+    notes = field.metadata
+    if not notes or b"ARROW:extension:name" not in notes:
+        return None
+    return notes[b"ARROW:extension:name"].decode(), notes.get(b"ARROW:extension:metadata", b"")
 
 
 _NUMBERS = {dtype.name: dtype for dtype in map(np.dtype, ("f4", "f8", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8"))}

@@ -15,7 +15,9 @@ from treeforge._data.arrays import as_block
 from treeforge._data.column import Column, unusable
 from treeforge._data.distinct import LARGEST_EXACT_INTEGER, object_array
 from treeforge._data.series import is_instance
+from treeforge._data.text import parse_number, parse_numbers, parse_times, without_blanks
 from treeforge._data.times import times_of_objects, to_seconds
+from treeforge._exceptions import quote
 
 Kind = Literal["number", "text", "bytes", "date", "datetime", "instant", "duration", "time", "empty"]
 
@@ -29,6 +31,14 @@ IN_WORDS: dict[Kind, str] = {
     "duration": "durations",
     "time": "times of day",
     "empty": "no values",
+}
+# For each kind of time at fit, the kinds that may take its place at predict.
+READABLE_AS: dict[Kind, tuple[Kind, ...]] = {
+    "date": ("date", "datetime"),
+    "datetime": ("date", "datetime"),
+    "instant": ("instant",),
+    "duration": ("duration",),
+    "time": ("time",),
 }
 
 
@@ -74,12 +84,17 @@ def _kind_of_objects(items: list[Any], name: str) -> Kind:
     if not items:
         return "empty"
     examples = {(type(item), getattr(item, "tzinfo", None) is not None): item for item in items}
-    kinds = {_kind_of_object(item, zoned, name) for (_, zoned), item in examples.items()}
+    found = {_kind_of_object(item, zoned, name): item for (_, zoned), item in examples.items()}
+    kinds = set(found)
     if kinds == {"date", "datetime"}:
         return "datetime"
     if len(kinds) > 1:
         mixture = " and ".join(sorted(IN_WORDS[kind] for kind in kinds))
-        raise TypeError(f"{name} mixes {mixture}. Convert it to one type, with None or NaN for what is missing.")
+        cells = " and ".join(sorted(map(quote, found.values())))
+        remedy = "Convert it to one type, with None or NaN for what is missing"
+        if kinds == {"number", "text"}:
+            remedy += ", or list it in categorical_features if these are codes"
+        raise TypeError(f"{name} mixes {mixture}, such as {cells}. {remedy}.")
     return kinds.pop()
 
 
@@ -130,10 +145,39 @@ def to_numbers(column: Column) -> NDArray[Any]:
 
 def require_numbers(column: Column) -> NDArray[Any]:
     """For targets and weights, where nothing else will do."""
-    kind, column = classify(column)
+    kind, column = classify(without_blanks(column.without_unused()))
+    if kind == "text":
+        if (parsed := parse_as(column, "number")) is None:
+            raise ValueError(
+                f"{column.name} must hold numbers, not text such as {quote(find_unparsed(column, 'number'))}."
+            )
+        kind, column = parsed
     if kind not in ("number", "empty"):
         raise ValueError(f"{column.name} must hold numbers, not {IN_WORDS[kind]}.")
     return to_numbers(column)
+
+
+def parse_as(column: Column, kind: Kind, *, exact: bool = False) -> tuple[Kind, Column] | None:
+    """A column of text, parsed and classified, if every cell can stand for this kind. `exact` keeps long integers."""
+    texts = column.values.tolist()
+    if kind == "number":
+        if not exact and (floats := parse_numbers(texts)) is not None:
+            return kind, replace(column, values=floats)
+        numbers = list(map(parse_number, texts))
+        return None if None in numbers else (kind, replace(column, values=exact_numbers(numbers)))
+    if (times := parse_times(texts)) is None:
+        return None
+    parsed = classify(replace(column, values=times[0], zoned=times[1]))
+    return parsed if parsed[0] in READABLE_AS.get(kind, ()) else None
+
+
+def find_unparsed(column: Column, kind: Kind) -> str:
+    """The first text in sorted order that makes `parse_as` fail, found by bisection."""
+    texts = np.sort(column.values)
+    while len(texts) > 1:
+        first, second = np.array_split(texts, 2)
+        texts = second if parse_as(Column(column.name, first), kind) else first
+    return str(texts[0])
 
 
 def _convert(values: NDArray[Any]) -> NDArray[Any]:

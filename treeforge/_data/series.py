@@ -1,5 +1,6 @@
 """A pandas, Polars or PyArrow series as a Column. narwhals reads it, save for categories, which it cannot number."""
 
+import json
 import sys
 from dataclasses import replace
 from typing import Any
@@ -8,7 +9,10 @@ import numpy as np
 
 from treeforge._data.arrays import as_array
 from treeforge._data.column import Column, Declared, column_of_array, column_of_objects
-from treeforge._data.distinct import Codes, recode
+from treeforge._data.distinct import Codes, object_array, recode
+from treeforge._extras import require
+
+_PANDAS_EXTENSIONS = ("pandas.period", "pandas.interval")
 
 
 def is_instance(data: object, library: str, *class_names: str) -> bool:
@@ -51,6 +55,9 @@ def _read_pandas(series: Any, name: str) -> Column:
 def _read_polars(series: Any, name: str) -> Column:
     """Values that only Python objects can hold are numbered first, so that there is one for each distinct value."""
     polars = sys.modules["polars"]
+    series = series.alias("")  # Polars would take a name such as ^x$ for a pattern
+    if is_instance(series.dtype, "polars", "Extension"):
+        return read_extension(series.ext.storage(), series.dtype.ext_name(), series.dtype.ext_metadata(), name)
     if series.dtype in (polars.String, polars.Categorical, polars.Enum):
         text = series.cast(polars.String)
         distinct = text.unique().drop_nulls()
@@ -59,30 +66,59 @@ def _read_polars(series: Any, name: str) -> Column:
         distinct, codes = series.unique().drop_nulls().sort(), series.rank("dense") - 1
     else:
         return _read_values(series, name)
-    return _look_up(column_of_objects(distinct.to_list(), name), codes.cast(polars.Int32).fill_null(-1).to_numpy())
+    column = _look_up(column_of_objects(distinct.to_list(), name), codes.cast(polars.Int32).fill_null(-1).to_numpy())
+    return replace(column, declared="categories") if series.dtype in (polars.Categorical, polars.Enum) else column
 
 
 def _read_arrow(array: Any, name: str) -> Column:
     arrow = sys.modules["pyarrow"]
     chunks = array if isinstance(array, arrow.ChunkedArray) else arrow.chunked_array([array])
+    if isinstance(chunks.type, arrow.ExtensionType) and chunks.type.extension_name in _PANDAS_EXTENSIONS:
+        storage = arrow.chunked_array([chunk.storage for chunk in chunks.chunks], chunks.type.storage_type)
+        return read_extension(storage, chunks.type.extension_name, chunks.type.__arrow_ext_serialize__(), name)
+    if chunks.type == arrow.string_view():
+        chunks = chunks.cast(arrow.large_string())
     if chunks.type in (arrow.string(), arrow.large_string()) or arrow.types.is_decimal128(chunks.type):
-        return _read_dictionary(chunks.dictionary_encode(), name)
+        return _read_dictionary(chunks.dictionary_encode().combine_chunks(), name)
     if not arrow.types.is_dictionary(chunks.type):
         return _read_values(chunks, name)
 
-    dictionaries = [chunk.dictionary for chunk in chunks.chunks if len(chunk.dictionary)]
+    filled = [chunk for chunk in chunks.chunks if len(chunk.dictionary)]
     declared: Declared = "ordered" if chunks.type.ordered else "categories"
-    if all(dictionary.equals(dictionaries[0]) for dictionary in dictionaries):
-        return replace(_read_dictionary(chunks, name), declared=declared)
-    # Arrow cannot join dictionaries that hold a null, or that together outgrow the type of their indices.
-    column = _read_arrow(chunks.cast(chunks.type.value_type), name)
-    return replace(column, declared="conflicting" if chunks.type.ordered else declared)
+    if not filled:
+        return column_of_objects([None] * len(chunks), name)
+    agree = all(chunk.dictionary.equals(filled[0].dictionary) for chunk in filled)
+    # Arrow cannot join dictionaries of views, or with a null, or that together outgrow the type of their indices.
+    dictionaries = [filled[0].dictionary] if agree else [chunk.dictionary for chunk in chunks.chunks]
+    starts = np.cumsum([0, *map(len, dictionaries)]).tolist()
+    codes = [_indices(chunk, 0 if agree else starts[at]) for at, chunk in enumerate(chunks.chunks)]
+    column = _look_up(_read_arrow(arrow.chunked_array(dictionaries), name), np.concatenate(codes))
+    return replace(column, declared="conflicting" if chunks.type.ordered and not agree else declared)
 
 
-def _read_dictionary(chunks: Any, name: str) -> Column:
-    arrow, whole = sys.modules["pyarrow"], chunks.combine_chunks()
-    dictionary = _read_values(arrow.chunked_array([whole.dictionary]), name)
-    return _look_up(dictionary, whole.indices.cast(arrow.int32()).fill_null(-1).to_numpy())
+def _read_dictionary(array: Any, name: str) -> Column:
+    return _look_up(_read_values(sys.modules["pyarrow"].chunked_array([array.dictionary]), name), _indices(array, 0))
+
+
+def _indices(array: Any, start: int) -> Codes:
+    """Those of an Arrow dictionary array, whose dictionary begins at `start` in a longer one."""
+    return np.asarray(array.indices.cast("int32").fill_null(-1 - start).to_numpy() + start)
+
+
+def read_extension(storage: Any, extension: str, metadata: Any, name: str) -> Column:
+    """A column of an Arrow extension type. pandas stores periods as ordinals, and intervals as pairs of ends."""
+    if extension not in _PANDAS_EXTENSIONS:
+        return read_series(storage, name)
+    pandas, details = require("pandas", f"{name}, of the type {extension},", "pandas"), json.loads(metadata)
+    cells = storage.to_pylist() if hasattr(storage, "to_pylist") else storage.to_list()
+    if extension == "pandas.period":
+        ordinals = column_of_objects(cells, name)
+        periods = [pandas.Period(ordinal=ordinal, freq=details["freq"]) for ordinal in ordinals.values]
+        return replace(ordinals, values=object_array(periods))
+    ends = [(cell["left"], cell["right"]) if cell and cell["left"] is not None else None for cell in cells]
+    pairs = column_of_objects(ends, name)
+    intervals = pandas.IntervalIndex.from_tuples(pairs.values.tolist(), details["closed"])
+    return replace(pairs, values=object_array(list(intervals)))
 
 
 def _read_values(native: Any, name: str) -> Column:

@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 from treeforge._data import sparse
 from treeforge._data.arrays import KERNEL_DTYPES, as_block, may_merge, warn_if_merged
 from treeforge._data.column import Column
-from treeforge._data.frames import Frame, Indices, as_frame
+from treeforge._data.few_rows import read_few_rows
+from treeforge._data.frames import Frame, Indices, RecordsFrame, as_frame
 from treeforge._data.kinds import IN_WORDS
 from treeforge._data.schema import BOOLEAN, NUMBER, Feature, Schema, apply_feature, learn_feature
+from treeforge._data.text import infer_text, warn_if_not_categories
 from treeforge._exceptions import SparseCategoriesError
 from treeforge._kernels.table.layout import MAX_FEATURES, MAX_ROWS, Dense, Table
 
@@ -44,13 +46,16 @@ def read_training_table(
     booleans: set[int] = set()
 
     def learn(position: int, column: Column) -> NDArray[Any]:
-        feature, numbers = learn_feature(column, position in categorical, weights)
+        feature, numbers = learn_feature(infer_text(column, position in categorical), position in categorical, weights)
         if frame.columns is None and feature.levels is not None and position not in categorical:
             # In an array, text is as likely to be numbers that nobody parsed.
             raise ValueError(
                 f"{column.name} holds {IN_WORDS[feature.kind]}. Convert it to numbers, list it in "
                 "categorical_features, or pass a data frame."
             )
+        if feature.kind == "text" and column.declared == "values" and position not in categorical:
+            assert feature.levels is not None
+            warn_if_not_categories(column.name, feature.levels, int(np.count_nonzero(~np.isnan(numbers))))
         if feature is BOOLEAN:
             booleans.add(position)
         elif feature is not NUMBER:
@@ -76,6 +81,9 @@ def read_table(X: Any, schema: Schema) -> Table:
         if len(shape) == 2 and shape[1] == schema.n_features and 0 < shape[0] <= MAX_ROWS:
             return Dense((X,), shape)
 
+    if table := read_few_rows(X, schema):
+        return table
+
     if sparse.is_sparse(X):
         check_shape(X.shape)
         check_width(X.shape[1], schema)
@@ -84,7 +92,8 @@ def read_table(X: Any, schema: Schema) -> Table:
         return sparse.read_by_row(X)
 
     frame = as_frame(X, "X")
-    check_shape(frame.shape)
+    if frame.shape != (1, 0) or schema.columns is None:  # an empty dict is better told which keys it lacks
+        check_shape(frame.shape)
     positions = locate_features(frame, schema)
     blocks = _numeric_blocks(frame, positions, schema.encoded)
     return _complete(blocks, frame, positions, lambda at, column: apply_feature(column, schema.encoded.get(at, NUMBER)))
@@ -155,12 +164,14 @@ def select_categorical(wanted: Any, n_features: int, columns: tuple[str, ...] | 
 
 def locate_features(frame: Frame, schema: Schema) -> Indices:
     """The position in the frame of each of the schema's features."""
+    if isinstance(frame, RecordsFrame) and schema.columns is None:
+        raise ValueError("X is records, but the model was fitted without column names. Pass rows of values in order.")
     if frame.columns is not None and schema.columns is not None and frame.columns != schema.columns:
         position_of = _positions_by_label(frame.columns)
         missing = [label for label in schema.columns if label not in position_of]
         if not missing:
             return np.array([position_of[label] for label in schema.columns])
-        if not (_is_unlabelled(frame) or _is_unlabelled(schema)):
+        if isinstance(frame, RecordsFrame) or not (_is_unlabelled(frame) or _is_unlabelled(schema)):
             raise ValueError(f"X lacks columns that the model was fitted on: {_listed(missing)}.")
     check_width(frame.shape[1], schema)
     return np.arange(schema.n_features)

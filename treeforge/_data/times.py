@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9, "ps": 10**12, "fs": 10**15, "as": 10**18}
+PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9, "ps": 10**12, "fs": 10**15, "as": 10**18}
 _EPOCH = dt.datetime(1970, 1, 1)
 _MICROSECOND = dt.timedelta(microseconds=1)
 
@@ -29,7 +29,7 @@ def to_nanoseconds(times: NDArray[Any]) -> list[int]:
 
 def times_of_objects(items: list[Any], dtype: str) -> NDArray[Any]:
     """An "M8" or "m8" array, in nanoseconds if the items need them and fit, or else in microseconds."""
-    ticks = list(map(_nanoseconds_of, items))
+    ticks = list(map(nanoseconds_of, items))
     if any(tick % 1000 for tick in ticks) and max(map(abs, ticks)) < 2**63:
         return np.array(ticks, f"{dtype}[ns]")
     return np.array([tick // 1000 for tick in ticks], f"{dtype}[us]")
@@ -37,16 +37,20 @@ def times_of_objects(items: list[Any], dtype: str) -> NDArray[Any]:
 
 def _ticks(times: NDArray[Any]) -> tuple[NDArray[np.int64], int]:
     unit = np.datetime_data(times.dtype)[0]
-    if unit not in _PER_SECOND:
+    if unit not in PER_SECOND:
         unit = "s"
-    return times.astype(f"{times.dtype.kind}8[{unit}]", copy=False).view(np.int64), _PER_SECOND[unit]
+    return times.astype(f"{times.dtype.kind}8[{unit}]", copy=False).view(np.int64), PER_SECOND[unit]
 
 
-def _nanoseconds_of(item: Any) -> int:
+def nanoseconds_of(item: Any) -> int:
+    """Since 1970 or since midnight, for any library's date, time or duration."""
     if hasattr(item, "start_time"):  # pandas' Period
         item = item.start_time
     item = getattr(item, "asm8", item)  # pandas' Timestamp and Timedelta
-    if isinstance(item, np.generic):
+    if isinstance(item, np.datetime64 | np.timedelta64):
+        unit = np.datetime_data(item.dtype)[0]
+        if unit in PER_SECOND:
+            return int(item.view(np.int64)) * 10**9 // PER_SECOND[unit]
         return to_nanoseconds(np.array([item]))[0]
     if isinstance(item, dt.time):
         item = dt.datetime.combine(_EPOCH, item)
