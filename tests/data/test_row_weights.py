@@ -4,9 +4,9 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from treeforge._tasks.class_weights import apply_class_weight
 
 from treeforge._data.targets import read_labels, read_weights
+from treeforge._tasks.class_weights import apply_class_weight
 
 
 def weigh(class_weight, y, sample_weight=None):

@@ -36,8 +36,7 @@ Colour = enum.Enum("Colour", "RED BLUE")
 @pytest.mark.parametrize("container", [list, np.array, pd.Series, pd.Categorical, lambda y: np.array(y, object)])
 def test_labels_of_any_type_come_back_sorted(low, high, container):
     labels, (classes,) = read_labels(container([high, low, high]), 3)
-    assert_array_equal(labels.codes, np.array([[1], [0], [1]], np.int32), strict=True)
-    assert labels.n_classes == (2,)
+    assert_array_equal(labels, np.array([[1], [0], [1]], np.int32), strict=True)
     assert classes.tolist() == [low, high]
 
 
@@ -47,7 +46,7 @@ def test_labels_are_numbered_as_by_numpy(values, dtype):
     y = np.array(values * 7).astype(dtype)
     labels, (classes,) = read_labels(y, len(y))
     assert_array_equal(classes, np.unique(y), strict=True)
-    assert_array_equal(classes[labels.codes[:, 0]], y)
+    assert_array_equal(classes[labels[:, 0]], y)
 
 
 def test_classes_have_the_dtype_that_metrics_expect():
@@ -72,7 +71,7 @@ def test_an_unused_category_is_no_class():
 def test_each_column_of_a_frame_is_an_output_of_its_own_type(convert):
     frame = convert(pa.table({"a": ["y", "x", "y"], "b": [5, 6, 7]}))
     labels, classes = read_labels(frame, 3)
-    assert_array_equal(labels.codes, [[1, 0], [0, 1], [1, 2]])
+    assert_array_equal(labels, [[1, 0], [0, 1], [1, 2]])
     assert [known.tolist() for known in classes] == [["x", "y"], [5, 6, 7]]
     assert_array_equal(read_values(frame["b"], 3), [[5], [6], [7]])
 
