@@ -19,6 +19,7 @@ from treeforge._estimators.forests import (
 )
 from treeforge._estimators.loading import load
 from treeforge._estimators.merging import merge
+from treeforge._estimators.survival import ExtraSurvivalTrees, RandomSurvivalForest, SurvivalTree
 from treeforge._estimators.trees import (
     DecisionTreeClassifier,
     DecisionTreeRegressor,
@@ -34,6 +35,7 @@ __all__ = [
     "DataWarning",
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
+    "ExtraSurvivalTrees",
     "ExtraTreeClassifier",
     "ExtraTreeRegressor",
     "ExtraTreesClassifier",
@@ -41,6 +43,8 @@ __all__ = [
     "NotFittedError",
     "RandomForestClassifier",
     "RandomForestRegressor",
+    "RandomSurvivalForest",
+    "SurvivalTree",
     "entropy",
     "export_graphviz",
     "export_text",

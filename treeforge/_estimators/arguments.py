@@ -85,6 +85,7 @@ RULES: Rules = {
     "warm_start": (_FLAG,),
     "voting": words("soft", "hard"),
     "keep_targets": (_FLAG,),
+    "low_memory": (_FLAG,),
 }
 FOREST_RULES: Rules = {**RULES, "class_weight": (*_CLASS_WEIGHTS, *words("balanced", "balanced_subsample"))}
 

@@ -72,6 +72,7 @@ class SingleTree(Model):
         The estimator itself is left as it is.
         """
         arguments = self.__sklearn_clone__()._plan_fit()
+        arguments.task.require("cost_complexity_pruning_path")
         fitted = fit_tree(replace(arguments, tree=replace(arguments.tree, ccp_alpha=0.0)), X, y, sample_weight)
         ccp_alphas, impurities = pruning_path(fitted.trees[0], fitted.task)
         return PruningPath(ccp_alphas=ccp_alphas, impurities=impurities)

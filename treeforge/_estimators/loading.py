@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from treeforge._checks import reading
-from treeforge._estimators import forests, trees
+from treeforge._estimators import forests, survival, trees
 from treeforge._estimators.base import Model
 from treeforge._storage.archive import FilePath, read_file
 
@@ -17,6 +17,9 @@ _ESTIMATORS: dict[str, type[Model]] = {
     "RandomForestRegressor": forests.RandomForestRegressor,
     "ExtraTreesClassifier": forests.ExtraTreesClassifier,
     "ExtraTreesRegressor": forests.ExtraTreesRegressor,
+    "SurvivalTree": survival.SurvivalTree,
+    "RandomSurvivalForest": survival.RandomSurvivalForest,
+    "ExtraSurvivalTrees": survival.ExtraSurvivalTrees,
 }
 
 

@@ -72,7 +72,7 @@ def make_boxes(
         n_rows = tree.n_node_samples
         if node_ids:
             yield "node ", f"#{node}"
-        if impurity:
+        if impurity and not np.isnan(tree.impurity[node]):  # some tasks have none
             yield f"{outline.criterion} = ", outline.number(tree.impurity[node])
         yield "samples = ", f"{n_rows[node] / n_rows[0]:.1%}" if proportion else str(n_rows[node])
         for output, values in enumerate(outline.values(node, weighted=not proportion)):

@@ -18,7 +18,7 @@ from treeforge._kernels.grow.grower import Grower
 from treeforge._kernels.grow.settings import Strategy
 from treeforge._kernels.predict.votes import Votes
 from treeforge._kernels.table.layout import Targets
-from treeforge._kernels.tree.arrays import ClassLeaves, ValueLeaves
+from treeforge._kernels.tree.arrays import Leaves
 from treeforge._model.tree import Tree
 from treeforge._sampling.sampler import Bag
 
@@ -50,7 +50,7 @@ class Task(StaysAligned, ABC):
 
     name: ClassVar[str]  # in a model file, and in refusals
     criteria: ClassVar[tuple[Criterion, ...]]  # the default comes first
-    leaf_type: ClassVar[type[ClassLeaves | ValueLeaves]]
+    leaf_type: ClassVar[type[Leaves]]
     unsupported: ClassVar[frozenset[str]] = frozenset()  # the functions and arguments that cannot apply
 
     classes: Classes = ()  # empty where the slots are plain numbers
@@ -108,12 +108,12 @@ class Task(StaysAligned, ABC):
         """One thread's kernel."""
 
     @abstractmethod
-    def build_leaves(self, grower: Grower, n_rows: NDArray[np.int32]) -> ClassLeaves | ValueLeaves:
+    def build_leaves(self, grower: Grower, n_rows: NDArray[np.int32]) -> Leaves:
         """The leaves of the tree that has just grown, which have these numbers of rows."""
 
-    @abstractmethod
-    def merge_leaves(self, tree: Tree, is_leaf: NDArray[np.bool_]) -> ClassLeaves | ValueLeaves:
+    def merge_leaves(self, tree: Tree, is_leaf: NDArray[np.bool_]) -> Leaves:
         """The leaves of the tree when pruning has made leaves of these nodes."""
+        raise ValueError(f"Pruning does not apply to a model for {self.name}.")
 
     def fill_leaves(self, tree: Tree, bag: Bag, targets: Targets, apply: Callable[[], NDArray[np.intp]]) -> Tree:
         """The last step, after pruning. `apply` gives the leaf's node for each training row."""
@@ -177,6 +177,7 @@ class Task(StaysAligned, ABC):
 
     def node_gains(self, tree: Tree, any_unit: bool = False) -> Floats:
         """By how much each node's split lowers the whole tree's impurity. `any_unit` allows a common factor."""
+        self.require("feature_importances_")
         weights, splits = self.weigh_nodes(tree), tree.split_nodes()
         costs = weights / weights[0] * self.node_impurities(tree)
         gains = costs[splits] - costs[splits + 1] - costs[tree.right_children()[splits]]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from treeforge._kernels.common.aligned import StaysAligned
 from treeforge._kernels.tree import preorder
-from treeforge._kernels.tree.arrays import LEAF, ClassLeaves, LeafTargets, Routing, ValueLeaves
+from treeforge._kernels.tree.arrays import LEAF, LeafTargets, Leaves, Routing
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 
@@ -25,7 +25,7 @@ class Tree(StaysAligned):
 
     criterion: str
     routing: Routing
-    leaves: ClassLeaves | ValueLeaves
+    leaves: Leaves
     node_value: NDArray[np.float64] | None = None  # (nodes, outputs)
     node_impurity: NDArray[np.float64] | None = None
     targets: LeafTargets | None = None  # where the leaves keep their training rows

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from treeforge._checks import require, whole_number
 from treeforge._kernels.table.layout import MAX_ROWS
-from treeforge._kernels.tree.arrays import LEAF, ClassLeaves, LeafTargets, Routing, ValueLeaves
+from treeforge._kernels.tree.arrays import LEAF, ClassLeaves, LeafTargets, Leaves, Routing, SurvivalLeaves, ValueLeaves
 from treeforge._model.task import Task
 from treeforge._model.tree import Tree
 from treeforge._storage.planes import pack, unpack
@@ -62,16 +62,20 @@ def _name_arrays(tree: Tree) -> dict[str, NDArray[Any] | None]:
         "levels": routing.levels,
         "n_rows": leaves.n_rows,
         "weight": leaves.weight,
-        **(
-            {"n_entries": leaves.n_entries, "slot": leaves.slot}
-            if isinstance(leaves, ClassLeaves)
-            else {"value": leaves.value, "impurity": leaves.impurity}
-        ),
+        **_name_leaf_arrays(leaves),
         "node_value": tree.node_value,
         "node_impurity": tree.node_impurity,
         "target": None if targets is None else targets.value,
         "target_weight": None if targets is None else targets.weight,
     }
+
+
+def _name_leaf_arrays(leaves: Leaves) -> dict[str, NDArray[Any]]:
+    if isinstance(leaves, ClassLeaves):
+        return {"n_entries": leaves.n_entries, "slot": leaves.slot}
+    if isinstance(leaves, SurvivalLeaves):
+        return {"risk": leaves.risk, "n_steps": leaves.n_steps, "time": leaves.time, "hazard": leaves.hazard}
+    return {"value": leaves.value, "impurity": leaves.impurity}
 
 
 def restore_trees(stored: Any, task: Task, n_features: int, levels: Levels) -> tuple[Tree, ...]:
@@ -85,9 +89,11 @@ def restore_trees(stored: Any, task: Task, n_features: int, levels: Levels) -> t
     routings = _restore_routings(columns, n_leaves, n_features, levels)
     n_rows = unpack(columns["n_rows"], int(n_leaves.sum()), np.int32, "n_rows")
     require(n_rows.min() > 0, "a leaf has no rows")
-    leaves: Sequence[ClassLeaves | ValueLeaves]
+    leaves: Sequence[Leaves]
     if task.leaf_type is ClassLeaves:
         leaves = _restore_class_leaves(columns, n_rows, n_leaves, task.widths)
+    elif task.leaf_type is SurvivalLeaves:
+        leaves = _restore_survival_leaves(columns, n_rows, n_leaves)
     else:
         leaves = _restore_value_leaves(columns, n_rows, n_leaves, task.n_slots)
     trees = tuple(map(Tree, criteria, routings, leaves, *_restore_optional(stored, n_rows, n_leaves, task.n_outputs)))
@@ -179,6 +185,20 @@ def _restore_value_leaves(
     )
     impurity = unpack(columns["impurity"], len(n_rows), np.float64, "impurity")
     return list(map(ValueLeaves, *(_cut(column, n_leaves) for column in (n_rows, weight, value, impurity))))
+
+
+def _restore_survival_leaves(columns: Any, n_rows: NDArray[np.int32], n_leaves: Sizes) -> list[SurvivalLeaves]:
+    weight, risk = _restore_weights(columns, "weight", len(n_rows)), _restore_values(columns, "risk", len(n_rows), 1)
+    n_steps = unpack(columns["n_steps"], len(n_rows), np.int32, "n_steps")
+    sizes = _sum_runs(n_steps, n_leaves)
+    require(n_steps.min() >= 0 and sizes.max() <= MAX_ROWS, "a leaf's number of steps is out of range")
+    time = unpack(columns["time"], int(sizes.sum()), np.int32, "time")
+    require(time.min(initial=0) >= 0, "a step's time is out of range")
+    require(_runs_ascend(time, np.cumsum(n_steps[n_steps > 0])), "a leaf's steps are not in ascending order")
+    hazard = unpack(columns["hazard"], len(time), np.float64, "hazard")
+    require(((hazard >= 0) & (hazard <= 1)).all(), "hazard is not a share from 0 to 1")
+    by_leaf = (_cut(column, n_leaves) for column in (n_rows, weight, risk[:, 0], n_steps))
+    return list(map(SurvivalLeaves, *by_leaf, _cut(time, sizes), _cut(hazard, sizes)))
 
 
 def _restore_optional(stored: Any, n_rows: NDArray[np.int32], n_leaves: Sizes, n_outputs: int) -> list[list[Any]]:

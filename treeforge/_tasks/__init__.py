@@ -3,5 +3,6 @@
 from treeforge._model.task import Task
 from treeforge._tasks.classification import Classification
 from treeforge._tasks.regression import Regression
+from treeforge._tasks.survival import Survival
 
-TASKS: dict[str, type[Task]] = {task.name: task for task in (Classification, Regression)}
+TASKS: dict[str, type[Task]] = {task.name: task for task in (Classification, Regression, Survival)}

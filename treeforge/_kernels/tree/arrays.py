@@ -1,6 +1,7 @@
 """The arrays that make up one tree. Everything else about it is derived from these."""
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,6 +49,21 @@ class ValueLeaves(StaysAligned):
     weight: NDArray[np.float64]
     value: NDArray[np.float64]  # (leaves, slots): for a regressor, each output's mean or median
     impurity: NDArray[np.float64]  # averaged over the outputs
+
+
+@dataclass(frozen=True, slots=True)
+class SurvivalLeaves(StaysAligned):
+    """Each leaf's risk, and a step of its curves for each time at which one of its rows had the event."""
+
+    n_rows: NDArray[np.int32]
+    weight: NDArray[np.float64]
+    risk: NDArray[np.float64]
+    n_steps: NDArray[np.int32]  # for each leaf: the length of its run in `time` and `hazard`
+    time: NDArray[np.int32]  # a position among the model's event times; ascending within a leaf
+    hazard: NDArray[np.float64]  # the share of the weight at risk that had the event then
+
+
+Leaves: TypeAlias = ClassLeaves | ValueLeaves | SurvivalLeaves
 
 
 @dataclass(frozen=True, slots=True)
