@@ -42,6 +42,8 @@ def make_calls(n_rows, n_jobs):
     wide, outputs = rng.random((n_rows // 100, 250)), rng.random((n_rows // 100, 100))
     words = np.arange(n_rows // 10).astype(str).astype(object)[rng.integers(n_rows // 10, size=n_rows)]
     frame = pd.DataFrame({name: pd.Series(words, dtype=dtype) for name, dtype in [("a", object), ("b", "str")]})
+    column, classes = rng.random((10 * n_rows, 1)), (y[::20] * 1000).astype(int)
+    entropy_tree = tf.DecisionTreeClassifier(criterion="entropy", class_weight="balanced")
     forest = tf.RandomForestRegressor(100, n_jobs=n_jobs)
     fitted = tf.RandomForestRegressor(100, n_jobs=n_jobs).fit(X[:5000], y[:5000])
 
@@ -57,6 +59,9 @@ def make_calls(n_rows, n_jobs):
         f"absolute error, {len(wide):,} rows": lambda: tf.DecisionTreeRegressor(criterion="absolute_error").fit(
             wide, y[: len(wide)]
         ),
+        f"entropy, 1,000 weighted classes, {n_rows // 20:,} rows": lambda: entropy_tree.fit(X[::20], classes),
+        f"ranking one column, {len(column):,} rows": lambda: tf.DecisionTreeRegressor().fit(column, column[:, 0]),
+        "a bootstrap of 2**30 draws": lambda: tf.RandomForestRegressor(max_samples=2**30).fit(X[:100], y[:100]),
         f"a frame of text, {n_rows:,} rows": lambda: forest.fit(frame, y),
         f"predict, {n_rows:,} rows": lambda: fitted.predict(X),
     }

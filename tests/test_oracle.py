@@ -79,7 +79,7 @@ def test_a_tree_with_a_leaf_budget_takes_best_splits_until_it_is_spent(criterion
 @each_criterion
 @pytest.mark.parametrize("gaps", [0, 0.2])
 @given(rng=generators, n_rows=st.integers(3, 16) | st.integers(60, 90), mirrored=st.booleans())
-def test_the_lowest_threshold_wins_a_tie(criterion, gaps, rng, n_rows, mirrored):
+def test_the_lowest_threshold_wins_a_tie_unless_nothing_is_gained(criterion, gaps, rng, n_rows, mirrored):
     x, y, weights = rng.integers([[1], [0], [1]], [[rng.choice([4, 30])], [3], [rng.choice([2, 4])]], (3, n_rows))
     x, y[0] = np.where(rng.random(n_rows) < gaps, np.nan, x), 1
     if mirrored:  # then each split of the root has an equal twin
@@ -90,13 +90,15 @@ def test_the_lowest_threshold_wins_a_tie(criterion, gaps, rng, n_rows, mirrored)
         if goes_left is not None:
             node_x, node_y = np.repeat(x[rows], weights[rows]), np.repeat(y[rows], weights[rows])
             values = np.unique(node_x[~np.isnan(node_x)])
+            unsplit = oracle.exact_cost(criterion, [node_y])
             ranked = [
-                (oracle.exact_cost(criterion, [node_y[left], node_y[~left]]), threshold)
+                (cost, abs(2 * left.sum() - len(left)) if cost == unsplit else 0, threshold)
                 for threshold in [*(values[:-1] + values[1:]) / 2, np.inf]
                 for left in (node_x <= threshold, ~(node_x > threshold))
                 if not left.all()
+                for cost in [oracle.exact_cost(criterion, [node_y[left], node_y[~left]])]
             ]
-            assert tree.tree_.threshold[number] == min(ranked)[1]
+            assert tree.tree_.threshold[number] == min(ranked)[-1]
 
 
 @each_criterion

@@ -49,11 +49,11 @@ def test_repeated_entries_add_up_as_in_the_dense_matrix(dtype):
     assert_reads_as(matrix, matrix.toarray())
 
 
-def test_a_tidy_matrix_is_not_copied():
+def test_only_the_indices_of_a_tidy_matrix_are_copied():
     matrix = sp.csc_array(X.astype(float))
     table, _ = read_training_table(matrix)
     assert np.shares_memory(table.data, matrix.data)
-    assert np.shares_memory(table.indices, matrix.indices)
+    assert not np.shares_memory(table.indices, matrix.indices)  # a change to them during a fit could crash it
 
 
 @pytest.mark.parametrize("value", [-1, 2**31 - 1])

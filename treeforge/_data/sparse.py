@@ -1,5 +1,6 @@
 """scipy's sparse matrices. Whoever passes one has loaded scipy, so it is never imported here."""
 
+import copy
 import sys
 from typing import Any, Literal
 
@@ -17,6 +18,9 @@ def is_sparse(X: object) -> bool:
 
 def read_by_column(X: Any) -> Sparse:
     """For growing trees."""
+    if X.format == "csc":  # its indices would reach the kernels as they are, and another thread could change them
+        X = copy.copy(X)
+        X.indices, X.indptr = X.indices.copy(), X.indptr.copy()
     matrix = _compress(X, "csc")
     if may_merge(matrix.data):
         for position in np.flatnonzero(np.diff(matrix.indptr) > 1):

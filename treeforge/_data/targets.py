@@ -47,7 +47,7 @@ def read_values(y: Any, n_rows: int) -> NDArray[np.float64]:
 
 
 def read_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
-    """One weight a row, none negative, with a finite and positive sum. It may be the user's own array."""
+    """One weight a row, none negative, with a finite and positive sum."""
     if (weights := read_some_weights(sample_weight, n_rows)) is not None:
         check_total(weights, "sample_weight")
     return weights
@@ -62,7 +62,7 @@ def read_some_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | 
     columns = read_columns(sample_weight, "sample_weight", n_rows)
     if not is_series(sample_weight) and len(shape := as_frame(sample_weight, "sample_weight").shape) > 1:
         raise ValueError(f"sample_weight must have one number a row, in one dimension, but its shape is {shape}.")
-    weights = np.ascontiguousarray(require_numbers(columns[0]), np.float64)
+    weights = np.array(require_numbers(columns[0]), np.float64)  # a copy, which no other thread can change
     if not (valid := (weights >= 0) & (weights < inf)).all():
         row = valid.argmin()
         raise ValueError(f"sample_weight must be finite and not negative, but it is {weights[row]} in row {row}.")

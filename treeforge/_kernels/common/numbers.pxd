@@ -42,3 +42,16 @@ cdef inline double log(double positive) noexcept nogil:
     cdef int64_t exponent = (x.bits - 0x3FE6A09E667F3BCDLL) >> 52  # the bits of the root of a half
     x.bits -= exponent * (1LL << 52)
     return exponent * 0.6931471805599453 + log_near_one(x.number - 1)
+
+
+cdef inline double deviance(double found, double expected, double excess) noexcept nogil:
+    """found * ln(found / expected) - excess, where `excess` is their difference, which the caller knows more exactly.
+
+    Where they are close, the first term of the logarithm's series would cancel, so it is left out.
+    """
+    if not -expected < 4 * excess < expected:
+        return found * log(found / expected) - excess
+    cdef double s = excess / (found + expected), s2 = s * s, s4 = s2 * s2
+    cdef double even = 1 / 3.0 + s4 * (1 / 7.0 + s4 * (1 / 11.0 + s4 * (1 / 15.0)))
+    cdef double odd = 1 / 5.0 + s4 * (1 / 9.0 + s4 * (1 / 13.0 + s4 * (1 / 17.0)))
+    return s * (excess + 2 * found * s2 * (even + s2 * odd))

@@ -17,7 +17,7 @@ class Strategy:
     counting_rows: int = 128  # up to here, rows are sorted by counting the smaller ones
     by_row_bias: float = 1.0  # scales the size of node up to which codes are read by row
     stop_early: bool = True  # draw no more features once a cut gains the most that any could
-    chi_squared_bound: bool = True  # rule out Poisson cuts before taking their logarithms
+    chi_squared_bound: bool = True  # rule out cuts before taking logarithms, for Poisson and entropy
     sparse_bound: bool = True  # pass over a sparse column that has too few entries in the node to win
 
 

@@ -52,11 +52,13 @@ cdef class SplitSearch(Workspace):
         cdef bint counts_faster = has_one_cut and self.criterion.n > simd.lanes
         if has_shortcuts and shortcuts.has_pairs and limits.min_rows == 1 and not counts_faster:
             self.criterion.pair(ordering.codes, limits, &ordering.cut)
+            if ordering.cut.left_weight and ordering.cut.gain <= self.criterion.negligible_gain:
+                set_gain_to_beat(self, ordering)  # only the scan looks for the middle
+                scan_all(self, ordering)
         elif is_sparse:
             scan_sparse(self, ordering)
         else:
-            self.criterion.clear()
-            scan_cuts(self, ordering, 0, ordering.span.low + 1, ordering.span.high)
+            scan_all(self, ordering)
         if improves_best(self, ordering):
             self.next, self.best = self.best, ordering
         return 0
@@ -68,9 +70,13 @@ cdef class SplitSearch(Workspace):
 
 
 cdef inline void set_gain_to_beat(SplitSearch self, Ordering* ordering) noexcept nogil:
-    """Set the gain that the ordering has to exceed."""
+    """Cuts that gain nothing score zero or less, by their distance from the middle. That counts within a feature."""
     cdef double best = self.best.cut.gain
-    ordering.cut = Cut(nextafter(best, -INFINITY) if may_win_tie(self, ordering) else best, 0, 0)
+    if best <= 0 and self.best.draw >= 0 and ordering.draw != self.best.draw:
+        best = -INFINITY if ordering.draw < self.best.draw else 0
+    elif may_win_tie(self, ordering):
+        best = nextafter(best, -INFINITY)
+    ordering.cut = Cut(best, 0, 0)
     self.limits.direction, self.limits.first_cut = ordering.direction, ordering.first_cut
 
 
@@ -90,6 +96,11 @@ cdef inline bint improves_best(SplitSearch self, Ordering* ordering) noexcept no
             return False
     ordering.middle, self.known_gain = self.limits.middle, max(self.known_gain, ordering.cut.gain)
     return True
+
+
+cdef inline int scan_all(SplitSearch self, Ordering* ordering) except -1 nogil:
+    self.criterion.clear()
+    return scan_cuts(self, ordering, 0, ordering.span.low + 1, ordering.span.high)
 
 
 cdef int scan_cuts(SplitSearch self, Ordering* ordering, int32_t taken, int32_t first, int32_t last) except -1 nogil:

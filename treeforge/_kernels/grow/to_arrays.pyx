@@ -88,8 +88,10 @@ cdef resolve(Grower grower, const int32_t[::1] feature, double[::1] threshold):
     return np.array(n_levels[:n_sets]), np.array(levels[:n_listed])
 
 
-cdef inline double midpoint(double low, double high) noexcept nogil:
+cdef inline double midpoint(double low, double high) except? -1 nogil:
     """`high` is NaN where missing is split from present. A zero loses its sign, which depends on the row read."""
+    if isnan(low) or low >= high:
+        raise RuntimeError("X was changed, by another thread or process, while the model was being fitted to it.")
     cdef double middle = (low + high) / 2
     if isinf(middle):
         middle = low / 2 + high / 2

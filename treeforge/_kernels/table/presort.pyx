@@ -2,6 +2,7 @@
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
+from treeforge._kernels.common.interrupt cimport count_work
 from treeforge._kernels.common.numbers cimport bit_length
 from treeforge._kernels.common.sorting cimport Sorter
 from treeforge._kernels.common.workspace cimport Workspace
@@ -36,6 +37,7 @@ cdef class Presorter(Workspace):
         cdef int width
         with nogil:
             for tile in range(n // TILE_ROWS + 1):
+                count_work(&self.sorter.work, TILE_ROWS * features.shape[0])
                 for member in range(features.shape[0]):
                     cells = self.columns.cells[features[member]]
                     for row in range(tile * TILE_ROWS, min((tile + 1) * TILE_ROWS, n)):
@@ -45,6 +47,7 @@ cdef class Presorter(Workspace):
                 rank(self.values + member * n, n, self.codes, self.sorter, &ranking)
                 width = (bit_length(ranking.highest | 1) + 7) // 8
                 widths[feature], has_missing[feature] = width, ranking.has_missing
+                count_work(&self.sorter.work, n)
                 write_codes(self.codes, n, width, &by_column[feature, 0])
 
 

@@ -4,6 +4,7 @@ from libc.math cimport fabs, isnan
 from libc.stdint cimport UINT32_MAX, int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
+from treeforge._kernels.common.interrupt cimport count_work
 from treeforge._kernels.common.numbers cimport DoubleBits
 from treeforge._kernels.common.sorting cimport code_of, make_key, position_of
 from treeforge._kernels.simd.vectors cimport Extent, simd
@@ -53,6 +54,7 @@ cdef int rank_by_sorting(const double* values, int n, bint has_missing, int32_t*
     cdef uint64_t* keys = sorter.keys
     cdef bint is_single = True
     cdef int i, start = 0, stop, n_values = 0
+    cdef int64_t work = 0
     cdef int32_t code = has_missing - 1
     for i in range(n):
         is_single &= (<float>values[i] == values[i]) | isnan(values[i])
@@ -60,6 +62,7 @@ cdef int rank_by_sorting(const double* values, int n, bint has_missing, int32_t*
         codes[i] = 0
         keys[n_values] = make_key(single_order(values[i]) if is_single else double_order(values[i]) >> 32, i)
         n_values += not isnan(values[i])
+    count_work(&sorter.work, n)
     sorter.sort(keys, n_values, 0, UINT32_MAX)
 
     while start < n_values:
@@ -71,6 +74,7 @@ cdef int rank_by_sorting(const double* values, int n, bint has_missing, int32_t*
         for i in range(start, stop):
             code += i == start or code_of(keys[i]) != code_of(keys[i - 1])
             codes[position_of(keys[i])] = code
+            count_work(&work, 4)
         start = stop
     return code
 

@@ -1,54 +1,81 @@
 cimport cython
-from libc.math cimport fabs
+from libc.math cimport INFINITY, fabs, isinf
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memset
 
-from treeforge._kernels.common.interrupt cimport count_work
 from treeforge._kernels.common.numbers cimport bit_length, exponent_above, power_of_two
 from treeforge._kernels.common.sorting cimport Sorter, code_of, make_key, position_of
 from treeforge._kernels.grow.criteria.base cimport fixed_weight, true_weight
-from treeforge._kernels.grow.criteria.sums cimport Sums, add_terms
+from treeforge._kernels.grow.criteria.sums cimport Sums
 from treeforge._kernels.grow.limits cimport Limits
 from treeforge._kernels.simd.vectors cimport Cut
+from treeforge._kernels.table.ranking cimport Ranking, rank
 
-import numpy as np
+cdef enum:
+    KEPT_BITS = 24  # of every distance, at least
+    MIN_TIER_BITS = 8
+    MAX_TIERS = 2048 // MIN_TIER_BITS
+    ROOM_BITS = 950  # distances are scaled to this size, so that neither small ones nor weighted sums leave float64
 
 
-cdef struct WeightedSum:
-    int64_t weight, term
+cdef struct RankedRow:
+    int64_t weight
+    int64_t term  # weight times distance, in the fixed point of its tier
+    double distance  # from the node's median, with its sign
+    int32_t tier, position
 
 
-cdef struct Median:
-    Py_ssize_t place  # in the order of the node's targets
-    WeightedSum below
+cdef struct Side:
+    Py_ssize_t median  # the place of its lower median, once `find_median` has caught up
+    int64_t below  # the weight of its rows before that place
+    int64_t* between  # for each tier, the terms of its rows before that place, less those before the node's median
+    uint64_t flip  # turns the bits of `is_left` into its own
+
+
+cdef struct Output:
+    RankedRow* ranked  # the node's rows, in the order of their targets
+    int32_t* places  # in that order, of each position
+    uint64_t* is_left  # a bit for each place
+    Py_ssize_t median
+    int64_t below
+    int n_tiers
+    double* units  # of each tier
+    Side left, right
 
 
 @cython.final
 cdef class AbsoluteError(Sums):
-    """Fenwick trees over the node's targets, in order, find each side's weighted median in logarithmic time.
+    """Each side keeps track of its weighted median, which moves a step or two as a row changes sides.
 
-    One holds the whole node and one the left side; the right side is their difference. Entry 0 is unused.
+    A side gains by predicting its own median in place of the node's. Only the rows between the two enter that gain by
+    their values, so an outlier enters it only where it is a median. To keep small distances exact beside it, distances
+    are sorted into tiers by size, and each tier has its own fixed point.
     """
 
-    cdef const int32_t[:, ::1] target_ranks
+    cdef int32_t* target_ranks  # of each output and row of the table
     cdef Sorter sorter
-    cdef Py_ssize_t size, tree_pitch  # the trees have `size` entries, a power of two, and lie `tree_pitch` apart
-    cdef int32_t* places  # of each position
-    cdef double* ordered  # the targets, by place
-    cdef WeightedSum* whole_tree
-    cdef WeightedSum* left_tree
-    cdef double unsplit
+    cdef Output* outputs
 
     def __init__(self, y, strategy):
         Sums.__init__(self, y, strategy)
-        self.target_ranks = np.argsort(np.argsort(y, axis=0, kind="stable"), axis=0).astype(np.int32, order="C")
-        self.sorter = Sorter(self.capacity)
-        self.row_cost = bit_length(self.capacity) * self.n_outputs
-        self.tree_pitch = <Py_ssize_t>1 << bit_length(self.capacity)
-        self.places = <int32_t*>self.reserve(self.tree_pitch * self.n_outputs, sizeof(int32_t))
-        self.ordered = <double*>self.reserve(self.tree_pitch * self.n_outputs, sizeof(double))
-        self.whole_tree = <WeightedSum*>self.reserve(self.tree_pitch * self.n_outputs, sizeof(WeightedSum))
-        self.left_tree = <WeightedSum*>self.reserve(self.tree_pitch * self.n_outputs, sizeof(WeightedSum))
+        self.sorter, self.row_cost = Sorter(self.capacity), 8 * self.n_outputs
+        self.target_ranks = <int32_t*>self.reserve(self.capacity * self.n_outputs, sizeof(int32_t))
+        self.outputs = <Output*>self.reserve(self.n_outputs, sizeof(Output))
+        cdef Py_ssize_t k, row
+        cdef Output* output
+        cdef Ranking ranking
+        for k in range(self.n_outputs):
+            output = &self.outputs[k]
+            output.ranked = <RankedRow*>self.reserve(self.capacity, sizeof(RankedRow))
+            output.places = <int32_t*>self.reserve(self.capacity, sizeof(int32_t))
+            output.is_left = <uint64_t*>self.reserve(self.capacity // 64 + 1, sizeof(uint64_t))
+            output.units = <double*>self.reserve(MAX_TIERS, sizeof(double))
+            output.left.between = <int64_t*>self.reserve(MAX_TIERS, sizeof(int64_t))
+            output.right.between = <int64_t*>self.reserve(MAX_TIERS, sizeof(int64_t))
+            with nogil:
+                for row in range(self.capacity):
+                    self.targets[row] = self.y[row, k]
+                rank(self.targets, self.capacity, self.target_ranks + k * self.capacity, self.sorter, &ranking)
 
     cdef int scan(self, const uint64_t* keys, int n, int32_t last_cut, Limits* limits, Cut* best) except -1 nogil:
         return scan_rows(self, keys, n, last_cut, limits, best)
@@ -56,48 +83,83 @@ cdef class AbsoluteError(Sums):
     cdef int load(self) except -1 nogil:
         if not Sums.load(self):
             return False
-        cdef Py_ssize_t output
-        self.size = <Py_ssize_t>1 << bit_length(self.n)
-        self.gain_unit = self.weight_unit / self.scale / self.n_outputs
-        for output in range(self.n_outputs):
-            self.build_tree(output)
+        cdef double widest = 0
+        cdef Py_ssize_t k
+        for k in range(self.n_outputs):
+            self.order_rows(k)
+            widest = max(widest, self.target_at(k, self.n - 1) - self.target_at(k, 0))
+        cdef double scale = power_of_two(ROOM_BITS - exponent_above(widest))
+        for k in range(self.n_outputs):
+            self.measure_distances(k, scale)
+        self.gain_unit = self.weight_unit / scale / self.n_outputs
         self.clear()
-        self.unsplit = 0
-        for output in range(self.n_outputs):
-            self.unsplit += self.error(output, False)
         return True
 
-    cdef int build_tree(self, Py_ssize_t output) except -1 nogil:
-        cdef WeightedSum* tree = self.whole_tree + output * self.tree_pitch
-        cdef Py_ssize_t place, position, entry, parent
+    cdef inline double target_at(self, Py_ssize_t k, Py_ssize_t place) noexcept nogil:
+        return self.targets[k * self.capacity + self.outputs[k].ranked[place].position]
+
+    cdef int order_rows(self, Py_ssize_t k) except -1 nogil:
+        cdef Output* output = &self.outputs[k]
+        cdef Py_ssize_t place, position
         for position in range(self.n):
-            self.sorter.keys[position] = make_key(self.target_ranks[self.rows[position], output], position)
+            self.sorter.keys[position] = make_key(self.target_ranks[k * self.capacity + self.rows[position]], position)
         self.sorter.sort(self.sorter.keys, self.n, 0, self.capacity)
-        memset(tree, 0, self.size * sizeof(WeightedSum))
         for place in range(self.n):
             position = position_of(self.sorter.keys[place])
-            self.places[output * self.tree_pitch + position] = place
-            self.ordered[output * self.tree_pitch + place] = self.targets[output * self.capacity + position]
-            tree[place + 1] = WeightedSum(fixed_weight(self, position), self.terms[output * self.capacity + position])
-        for entry in range(1, self.size):
-            parent = entry + (entry & -entry)
-            if parent < self.size:
-                tree[parent].weight += tree[entry].weight
-                tree[parent].term += tree[entry].term
-        return count_work(&self.work, self.n * 8LL)
+            output.places[position] = place
+            output.ranked[place].position, output.ranked[place].weight = position, fixed_weight(self, position)
+            count_work(&self.work, 4)
+        output.median = output.below = 0
+        while 2 * (output.below + output.ranked[output.median].weight) < self.weight:
+            output.below += output.ranked[output.median].weight
+            output.median += 1
+        return 0
+
+    cdef int measure_distances(self, Py_ssize_t k, double scale) except -1 nogil:
+        """Go inwards from both ends, the farther row first, and begin a tier when the last one has too few bits."""
+        cdef Output* output = &self.outputs[k]
+        cdef RankedRow* row
+        cdef double median = self.target_at(k, output.median), distance, size, tier_scale = 0, tier_floor = INFINITY
+        cdef int bits = 61 - bit_length(self.weight) if self.counts else 0, exponent
+        cdef Py_ssize_t place, low = 0, high = self.n - 1
+        cdef bint is_low
+        for place in range(self.n):
+            distance = self.target_at(k, place) - median
+            distance = self.target_at(k, place) * scale - median * scale if isinf(distance) else distance * scale
+            output.ranked[place].distance = distance
+            count_work(&self.work, 4)
+        output.n_tiers = 0
+        while low <= high:
+            is_low = -output.ranked[low].distance > output.ranked[high].distance
+            row = &output.ranked[low if is_low else high]
+            low, high, size = low + is_low, high - (not is_low), fabs(row.distance)
+            if 0 < size < tier_floor or not output.n_tiers:
+                exponent = exponent_above(size)
+                tier_scale = power_of_two(bits - exponent)
+                tier_floor = power_of_two(exponent - max(bits - KEPT_BITS, <int>MIN_TIER_BITS)) * (exponent > -1000)
+                output.units[output.n_tiers] = 2 / tier_scale
+                output.n_tiers += 1
+            row.tier, distance = output.n_tiers - 1, row.distance * tier_scale
+            row.term = row.weight * <int64_t>distance if self.counts else <int64_t>(row.weight * distance)
+        return 0
 
     cdef void clear(self) noexcept nogil:
-        cdef Py_ssize_t output
+        cdef Py_ssize_t k, tier
+        cdef Output* output
         Sums.clear(self)
-        for output in range(self.n_outputs):
-            memset(self.left_tree + output * self.tree_pitch, 0, self.size * sizeof(WeightedSum))
+        for k in range(self.n_outputs):
+            output = &self.outputs[k]
+            memset(output.is_left, 0, (self.n // 64 + 1) * sizeof(uint64_t))
+            output.left = Side(output.median, 0, output.left.between, 0)
+            output.right = Side(output.median, output.below, output.right.between, ~<uint64_t>0)
+            for tier in range(output.n_tiers):
+                output.left.between[tier] = output.right.between[tier] = 0
 
     cdef void swap_sides(self) noexcept nogil:
-        cdef Py_ssize_t output, entry
+        cdef Py_ssize_t k
         Sums.swap_sides(self)
-        for output in range(self.n_outputs):
-            for entry in range(output * self.tree_pitch, output * self.tree_pitch + self.size):
-                self.left_tree[entry] = self.side_entry(entry, False)
+        for k in range(self.n_outputs):
+            self.outputs[k].left, self.outputs[k].right = self.outputs[k].right, self.outputs[k].left
 
     cdef void move_rows(self, const int32_t* positions, int n) noexcept nogil:
         cdef int i
@@ -110,60 +172,43 @@ cdef class AbsoluteError(Sums):
         pass
 
     cdef inline void move_left(self, Py_ssize_t position) noexcept nogil:
-        cdef Py_ssize_t output, entry, size = self.size
-        cdef int64_t weight = fixed_weight(self, position), term
-        cdef WeightedSum* tree
-        add_terms(self, position)
-        for output in range(self.n_outputs):
-            tree, term = self.left_tree + output * self.tree_pitch, self.terms[output * self.capacity + position]
-            entry = self.places[output * self.tree_pitch + position] + 1
-            while entry < size:
-                tree[entry].weight += weight
-                tree[entry].term += term
-                entry += entry & -entry
+        cdef Py_ssize_t k, place
+        cdef Output* output
+        cdef RankedRow row
+        cdef int64_t low_in_node, low_in_left, low_in_right
+        for k in range(self.n_outputs):
+            output = &self.outputs[k]
+            place = output.places[position]
+            row, low_in_node = output.ranked[place], place < output.median
+            low_in_left, low_in_right = place < output.left.median, place < output.right.median
+            output.is_left[place >> 6] ^= <uint64_t>1 << (place & 63)
+            output.left.below += row.weight * low_in_left
+            output.right.below -= row.weight * low_in_right
+            output.left.between[row.tier] += row.term * (low_in_left - low_in_node)
+            output.right.between[row.tier] -= row.term * (low_in_right - low_in_node)
 
     cdef inline double gain(self, double to_beat) noexcept nogil:
-        cdef double split = 0
-        cdef Py_ssize_t output
-        for output in range(self.n_outputs):
-            split += self.error(output, True) + self.error(output, False)
-        return self.unsplit - split
+        cdef int64_t left = self.left_weight, right = self.weight - self.left_weight
+        cdef double gain = 0
+        cdef Py_ssize_t k
+        cdef Output* output
+        if not (left and right):
+            return -INFINITY
+        for k in range(self.n_outputs):
+            output = &self.outputs[k]
+            self.work += find_median(output, &output.left, left) + find_median(output, &output.right, right)
+            gain += side_gain(output, &output.left, left) + side_gain(output, &output.right, right)
+        return gain
 
-    cdef inline WeightedSum side_entry(self, Py_ssize_t entry, bint left) noexcept nogil:
-        cdef WeightedSum part = self.left_tree[entry], whole = self.whole_tree[entry]
-        return part if left else WeightedSum(whole.weight - part.weight, whole.term - part.term)
-
-    cdef inline Median descend(self, Py_ssize_t output, bint left, int64_t most) noexcept nogil:
-        """The last place below which a side has at most the weight `most`."""
-        cdef Median median = Median(0, WeightedSum(0, 0))
-        cdef Py_ssize_t step = self.size >> 1
-        cdef WeightedSum stretch
-        cdef int64_t fits
-        while step:
-            stretch = self.side_entry(output * self.tree_pitch + median.place + step, left)
-            fits = -<int64_t>(median.below.weight + stretch.weight <= most)
-            median.place += step & fits
-            median.below.weight += stretch.weight & fits
-            median.below.term += stretch.term & fits
-            step >>= 1
-        return median
-
-    cdef inline double error(self, Py_ssize_t output, bint left) noexcept nogil:
-        """The weighted distances of a side's targets from their median."""
-        cdef int64_t weight = self.left_weight if left else self.weight - self.left_weight
-        cdef int64_t total = self.left[output] if left else self.totals[output] - self.left[output]
-        cdef Median median = self.descend(output, left, weight >> 1)
-        cdef double target = self.ordered[output * self.tree_pitch + min(median.place, self.n - 1)]
-        target = target * self.scale - self.origins[output]
-        if self.counts:
-            target = <int64_t>(target + 0.5)  # as the terms were rounded
-        return (total - median.below.term - median.below.term) + target * (2 * median.below.weight - weight)
-
-    cdef double median(self, Py_ssize_t output, bint left) noexcept nogil:
+    cdef double median(self, Py_ssize_t k, bint left) noexcept nogil:
         """Where the weight divides evenly between two targets, their mean."""
+        cdef Output* output = &self.outputs[k]
+        cdef Side* side = &output.left if left else &output.right
         cdef int64_t weight = self.left_weight if left else self.weight - self.left_weight
-        cdef double low = self.ordered[output * self.tree_pitch + self.descend(output, left, (weight - 1) >> 1).place]
-        cdef double high = self.ordered[output * self.tree_pitch + self.descend(output, left, weight >> 1).place]
+        find_median(output, side, weight)
+        cdef bint is_even = 2 * (side.below + output.ranked[side.median].weight) == weight
+        cdef double low = self.target_at(k, side.median)
+        cdef double high = self.target_at(k, next_place(output, side)) if is_even else low
         return low if low == high else low / 2 + high / 2
 
     cdef double side_value(self, bint left) noexcept nogil:
@@ -173,12 +218,64 @@ cdef class AbsoluteError(Sums):
         cdef double weight = self.weigh(), impurity = 0
         cdef double scale = power_of_two(-exponent_above(weight) - bit_length(self.n_outputs))  # against overflow
         cdef bint differ = self.load()
-        cdef Py_ssize_t i, output
-        for output in range(self.n_outputs):
-            value[output] = self.median(output, False) if differ else self.y[self.rows[0], output]
+        cdef Py_ssize_t i, k
+        for k in range(self.n_outputs):
+            value[k] = self.median(k, False) if differ else self.y[self.rows[0], k]
             for i in range(self.n):
-                impurity += true_weight(self, i) * scale * fabs(self.y[self.rows[i], output] - value[output])
+                impurity += true_weight(self, i) * scale * fabs(self.y[self.rows[i], k] - value[k])
         return impurity / (weight * scale) / self.n_outputs
+
+
+cdef inline Py_ssize_t next_place(const Output* output, const Side* side) noexcept nogil:
+    """The place of the side's first row after its median. There must be one."""
+    cdef Py_ssize_t word = side.median >> 6
+    cdef uint64_t bits = (output.is_left[word] ^ side.flip) & (~<uint64_t>1 << (side.median & 63))
+    while not bits:
+        word += 1
+        bits = output.is_left[word] ^ side.flip
+    return 64 * word + bit_length(bits & (~bits + 1)) - 1
+
+
+cdef inline Py_ssize_t previous_place(const Output* output, const Side* side) noexcept nogil:
+    cdef Py_ssize_t word = side.median >> 6
+    cdef uint64_t bits = (output.is_left[word] ^ side.flip) & ((<uint64_t>1 << (side.median & 63)) - 1)
+    while not bits:
+        word -= 1
+        bits = output.is_left[word] ^ side.flip
+    return 64 * word + bit_length(bits) - 1
+
+
+cdef inline int find_median(const Output* output, Side* side, int64_t weight) noexcept nogil:
+    """Step to the side's row at which half its weight is reached. Return the number of steps."""
+    cdef const RankedRow* row
+    cdef int64_t is_own
+    cdef int n_steps = 0
+    while 2 * side.below >= weight:
+        side.median = previous_place(output, side)
+        row = &output.ranked[side.median]
+        side.below -= row.weight
+        side.between[row.tier] -= row.term
+        n_steps += 1
+    while True:
+        row = &output.ranked[side.median]
+        is_own = (output.is_left[side.median >> 6] ^ side.flip) >> (side.median & 63) & 1
+        if 2 * (side.below + row.weight * is_own) >= weight:
+            return n_steps
+        side.below += row.weight * is_own
+        side.between[row.tier] += row.term * is_own
+        side.median = next_place(output, side)
+        n_steps += 1
+
+
+cdef inline double side_gain(const Output* output, const Side* side, int64_t weight) noexcept nogil:
+    """Twice the terms strictly between the two medians, and their distance times the weight beyond less the rest."""
+    cdef const RankedRow* row = &output.ranked[side.median]
+    cdef int64_t is_low = side.median < output.median
+    cdef double gain = row.distance * (weight - 2 * (side.below + row.weight * is_low))
+    cdef int tier
+    for tier in range(output.n_tiers):
+        gain += output.units[tier] * (side.between[tier] + row.term * (is_low & (tier == row.tier)))
+    return gain
 
 
 ctypedef AbsoluteError Scanned

@@ -35,6 +35,7 @@ cdef class Criterion(Workspace):
     cdef int64_t weight
     cdef double weight_unit
     cdef double gain_unit  # the drop in weight times impurity for a gain of one
+    cdef double negligible_gain  # rounding alone can gain this much, so it counts as nothing
     cdef double unbeatable_gain  # a cut that gains this much ends the search
     cdef Shortcuts shortcuts
 

@@ -1,6 +1,6 @@
 from libc.math cimport INFINITY
 
-from treeforge._kernels.common.numbers cimport bit_length, exponent_above, power_of_two
+from treeforge._kernels.common.numbers cimport exponent_above, power_of_two
 from treeforge._kernels.grow.tree_rows cimport COUNT_LIST
 from treeforge._kernels.simd.vectors cimport MAX_PAIR_ROWS, simd
 
@@ -28,7 +28,7 @@ cdef class Criterion(Workspace):
         """Make a stretch of the tree's rows the node."""
         self.n, self.rows = n, self.tree_rows.lists + start
         self.counts = self.rows + COUNT_LIST * self.tree_rows.pitch if self.tree_rows.weights.whole else NULL
-        self.unbeatable_gain, self.weight_unit = INFINITY, 1
+        self.negligible_gain, self.unbeatable_gain, self.weight_unit = 0, INFINITY, 1
         self.shortcuts.has_pairs, self.shortcuts.max_bins = False, 0
 
     cdef double weigh(self) noexcept nogil:
@@ -45,16 +45,15 @@ cdef class Criterion(Workspace):
     cdef void fix_weights(self) noexcept nogil:
         """Sum the weights. Real ones are scaled anew in each node, as finely as lets their sum fit 61 bits."""
         cdef int64_t total = 0
-        cdef double heaviest = 0, lift, scale
+        cdef double true_total, lift, scale
         cdef int i
         if self.counts:
             for i in range(self.n):
                 total += self.counts[i]
         else:
-            for i in range(self.n):
-                heaviest = max(heaviest, true_weight(self, i))
-            lift = power_of_two(-exponent_above(heaviest))  # for tiny weights, one factor would overflow
-            scale = power_of_two(61 - bit_length(self.n) - exponent_above(heaviest * lift))
+            true_total = self.weigh()
+            lift = power_of_two(-exponent_above(true_total))  # for tiny weights, one factor would overflow
+            scale = power_of_two(61 - exponent_above(true_total * lift))
             for i in range(self.n):
                 self.real_weights[i] = max(1, <int64_t>(true_weight(self, i) * lift * scale))
                 total += self.real_weights[i]

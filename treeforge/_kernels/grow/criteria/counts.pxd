@@ -1,3 +1,4 @@
+from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t
 
 from treeforge._kernels.grow.criteria.base cimport Criterion
@@ -19,3 +20,11 @@ cdef class ClassCounts(Criterion):
     cdef bint can_bin(self) noexcept nogil
     cdef void fill_histogram(self, const int32_t* codes, const Bins* bins) noexcept nogil
     cdef int32_t heaviest(self, int place) noexcept nogil
+
+
+cdef inline double class_imbalance(ClassCounts counts, int slot) noexcept nogil:
+    """The difference of a class's shares of the two sides, times both their weights; zero if it is only rounding."""
+    cdef int64_t left = counts.left[slot], right = counts.totals[slot] - left
+    cdef double first = <double>left * (counts.weight - counts.left_weight - right)
+    cdef double second = <double>right * (counts.left_weight - left)
+    return first - second if fabs(first - second) > 1e-15 * first else 0

@@ -1,11 +1,11 @@
 cimport cython
-from libc.math cimport sqrt
+from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
-from treeforge._kernels.common.numbers cimport exponent_above, log, power_of_two
+from treeforge._kernels.common.numbers cimport deviance, exponent_above, log, power_of_two
 from treeforge._kernels.common.sorting cimport code_of, position_of
 from treeforge._kernels.grow.criteria.base cimport fixed_weight
-from treeforge._kernels.grow.criteria.counts cimport ClassCounts
+from treeforge._kernels.grow.criteria.counts cimport ClassCounts, class_imbalance
 from treeforge._kernels.grow.limits cimport Limits
 from treeforge._kernels.simd.vectors cimport Bins, Bounds, Cut, simd
 
@@ -24,14 +24,16 @@ cdef class Entropy(ClassCounts):
     For whole weights f is in fixed point, so that the sum can follow the scan without drifting.
     """
 
+    cdef bint bounds_first
     cdef int64_t* table
     cdef int64_t table_size
     cdef double table_total, scale
     cdef int64_t unsplit, class_terms
-    cdef double real_unsplit
+    cdef double rounding  # how far off a gain from the table can be
 
     def __init__(self, labels, n_slots, strategy):
         ClassCounts.__init__(self, labels, n_slots, strategy)
+        self.bounds_first = strategy.chi_squared_bound
         self.table = <int64_t*>self.reserve(MAX_TABLE, sizeof(int64_t))
 
     cdef int scan(self, const uint64_t* keys, int n, int32_t last_cut, Limits* limits, Cut* best) except -1 nogil:
@@ -71,10 +73,7 @@ cdef class Entropy(ClassCounts):
             for k in range(self.n_present):
                 self.unsplit -= self.f(self.totals[self.present[k]])
             self.unbeatable_gain = self.unsplit
-        else:
-            self.real_unsplit = 0
-            for k in range(self.n_present):
-                self.real_unsplit += entropy_term(self.totals[self.present[k]], self.weight)
+            self.rounding = self.n_outputs * (24.0 * self.weight + 2e-15 * self.f(self.weight))
         self.row_cost = self.n_outputs if self.counts else LOGARITHM_COST * self.n_present
         if self.can_bin():
             self.node.weight = self.weight
@@ -105,19 +104,36 @@ cdef class Entropy(ClassCounts):
                 self.class_terms += self.f(left + weight) - self.f(left) + self.f(right - weight) - self.f(right)
 
     cdef inline double gain(self, double to_beat) noexcept nogil:
-        cdef int64_t left = self.left_weight, right = self.weight - self.left_weight
-        if self.counts:
-            return self.unsplit + self.class_terms - self.n_outputs * (self.f(left) + self.f(right))
-        cdef double split = 0
+        if not self.counts:
+            return self.gain_by_class(to_beat)
+        cdef int64_t sides = self.f(self.left_weight) + self.f(self.weight - self.left_weight)
+        cdef double gain = self.unsplit + self.class_terms - self.n_outputs * sides
+        if gain < 2e6 * self.rounding and gain + self.rounding > to_beat and gain != self.unsplit:
+            return self.gain_by_class(-INFINITY) * self.scale
+        return gain
+
+    cdef double gain_by_class(self, double to_beat) noexcept nogil:
+        """The deviance of the sides' class weights from the node's shares: a sum in which nothing cancels."""
+        cdef double left = self.left_weight, right = self.weight - self.left_weight, per_weight = 1.0 / self.weight
+        cdef double gain = 0, chi_squared = 0, excess, share
         cdef int k, slot
+        if not (left and right):
+            return -INFINITY
+        for k in range(self.n_present if self.bounds_first and to_beat > 0 else 0):
+            excess = class_imbalance(self, self.present[k])
+            chi_squared += excess * excess / self.totals[self.present[k]]
+        if 0 < chi_squared < to_beat * left * right:
+            return -INFINITY  # chi-squared is an upper bound on the gain, and needs no logarithm
+
+        self.effort.logarithmic_gains += 1
         for k in range(self.n_present):
             slot = self.present[k]
-            split += entropy_term(self.left[slot], left) + entropy_term(self.totals[slot] - self.left[slot], right)
-        return self.real_unsplit - split
-
-
-cdef inline double entropy_term(double part, double whole) noexcept nogil:
-    return -part * log(part / whole) if part else 0
+            excess, share = class_imbalance(self, slot) * per_weight, self.totals[slot] * per_weight
+            gain += (
+                deviance(self.left[slot], share * left, excess)
+                + deviance(self.totals[slot] - self.left[slot], share * right, -excess)
+            )
+        return gain
 
 
 ctypedef Entropy Scanned

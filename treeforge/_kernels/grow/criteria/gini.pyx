@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from treeforge._kernels.common.sorting cimport code_of, position_of
 from treeforge._kernels.grow.criteria.base cimport fixed_weight
-from treeforge._kernels.grow.criteria.counts cimport ClassCounts
+from treeforge._kernels.grow.criteria.counts cimport ClassCounts, class_imbalance
 from treeforge._kernels.grow.limits cimport Limits
 from treeforge._kernels.simd.vectors cimport MAX_PAIR_ROWS, MAX_PAIR_WEIGHT, Bins, Bounds, Cut, simd
 
@@ -15,6 +15,7 @@ cdef class Gini(ClassCounts):
 
     cdef bint is_incremental  # whether the sums of squares fit integers
     cdef int64_t left_squares, right_squares
+    cdef double least_quick_gain  # a lower one has lost too many digits in the subtraction
     cdef double farthest  # the node's weight times the greatest squared distance of a row from the class shares
 
     def __init__(self, labels, n_slots, strategy):
@@ -36,6 +37,7 @@ cdef class Gini(ClassCounts):
         self.node.weight, self.node.unsplit = <int32_t>self.weight, squares / weight
         self.gain_unit = self.weight_unit / self.n_outputs
         self.is_incremental = weight * weight * self.n_outputs < 4e18
+        self.least_quick_gain = 1e-8 * self.node.unsplit if weight > MAX_PAIR_WEIGHT else -1
         self.row_cost = self.n_outputs if self.is_incremental else self.n_present
         if self.counts and self.n_outputs == 1 and self.n <= self.pair_rows and self.weight <= MAX_PAIR_WEIGHT:
             self.offer_pairs()
@@ -66,14 +68,22 @@ cdef class Gini(ClassCounts):
 
     cdef inline double gain(self, double to_beat) noexcept nogil:
         """Over one denominator, so that equal gains are rounded alike."""
-        cdef double left_squares = self.left_squares, right_squares = self.right_squares, left, right
+        if not self.is_incremental:
+            return self.gain_by_class()
+        cdef double left = self.left_weight, right = self.weight - self.left_weight
+        cdef double gain = (self.left_squares * right + self.right_squares * left) / (left * right) - self.node.unsplit
+        if gain < self.least_quick_gain and gain + 1e-6 * self.least_quick_gain > to_beat:
+            return self.gain_by_class()
+        return gain
+
+    cdef inline double gain_by_class(self) noexcept nogil:
+        """A sum of squares, in which nothing cancels."""
+        cdef double squares = 0, imbalance
         cdef int k
-        for k in range(0 if self.is_incremental else self.n_present):
-            left, right = self.left[self.present[k]], self.totals[self.present[k]] - self.left[self.present[k]]
-            left_squares += left * left
-            right_squares += right * right
-        left, right = self.left_weight, self.weight - self.left_weight
-        return (left_squares * right + right_squares * left) / (left * right) - self.node.unsplit
+        for k in range(self.n_present):
+            imbalance = class_imbalance(self, self.present[k])
+            squares += imbalance * imbalance
+        return squares / (<double>self.left_weight * (self.weight - self.left_weight) * self.weight)
 
     cdef double upper_bound(self, const int32_t* positions, int n) noexcept nogil:
         """At best, all their weight is of the rarest class."""

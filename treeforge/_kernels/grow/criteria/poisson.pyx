@@ -1,8 +1,8 @@
 cimport cython
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint64_t
 
-from treeforge._kernels.common.numbers cimport log, log_near_one
+from treeforge._kernels.common.numbers cimport deviance
 from treeforge._kernels.common.sorting cimport code_of, position_of
 from treeforge._kernels.grow.criteria.base cimport fixed_weight, true_weight
 from treeforge._kernels.grow.criteria.sums cimport Sums, add_terms, imbalance
@@ -19,6 +19,7 @@ cdef class Poisson(Sums):
     def __init__(self, y, strategy):
         Sums.__init__(self, y, strategy)
         self.bounds_first, self.row_cost = strategy.chi_squared_bound, 8 * self.n_outputs
+        self.keeps_lowest_origin = True
 
     cdef int scan(self, const uint64_t* keys, int n, int32_t last_cut, Limits* limits, Cut* best) except -1 nogil:
         return scan_rows(self, keys, n, last_cut, limits, best)
@@ -27,6 +28,11 @@ cdef class Poisson(Sums):
         if not Sums.load(self):
             return False
         self.gain_unit = self.weight_unit / self.scale / self.n_outputs
+        cdef double step = self.resolution * self.weight, total
+        cdef Py_ssize_t output
+        for output in range(self.n_outputs):
+            total = self.totals[output] + self.origins[output] * self.weight
+            self.negligible_gain += step * step / (8 * total) if total else 0
         return True
 
     cdef void fix_terms(self, Py_ssize_t output) noexcept nogil:
@@ -46,7 +52,7 @@ cdef class Poisson(Sums):
 
     cdef inline double gain(self, double to_beat) noexcept nogil:
         cdef double left_weight = self.left_weight, right_weight = self.weight - self.left_weight
-        cdef double gain = 0, chi_squared = 0, difference, left, right, total
+        cdef double gain = 0, chi_squared = 0, difference, left, right, mean, excess
         cdef Py_ssize_t output
         for output in range(self.n_outputs):
             difference = imbalance(self, output)
@@ -60,28 +66,18 @@ cdef class Poisson(Sums):
             right = self.totals[output] - self.left[output] + self.origins[output] * right_weight
             if left <= 0 or right <= 0:
                 return -INFINITY
-            total, difference = left + right, imbalance(self, output)
-            gain += (
-                self.log_likelihood(left, left_weight * total, difference)
-                + self.log_likelihood(right, right_weight * total, -difference)
-            )
+            mean, excess = (left + right) / self.weight, imbalance(self, output) / self.weight
+            gain += deviance(left, left_weight * mean, excess) + deviance(right, right_weight * mean, -excess)
         return gain
 
-    cdef inline double log_likelihood(self, double side, double expected, double excess) noexcept nogil:
-        """A side's sum times the logarithm of its mean over the node's, precise also where the two are close."""
-        if fabs(excess) < expected / 4:
-            return side * log_near_one(excess / expected)
-        return side * log(side * self.weight / expected)
-
     cdef double describe(self, double* value) except? -1 nogil:
-        cdef double weight = self.weigh(), impurity = 0, y, mean, deviance
+        cdef double weight = self.weigh(), impurity = 0, y, mean
         cdef Py_ssize_t i, output
         for output in range(self.n_outputs):
             mean = value[output] = self.mean(output, weight)
             for i in range(self.n if self.n > 1 and mean > 0 else 0):
                 y = self.y[self.rows[i], output]
-                deviance = y * (log_near_one((y - mean) / mean) if fabs(y - mean) < mean / 4 else log(y / mean))
-                impurity += true_weight(self, i) / weight * (deviance - (y - mean))
+                impurity += true_weight(self, i) / weight * deviance(y, mean, y - mean)
         return max(impurity, 0.0) / self.n_outputs
 
 

@@ -1,5 +1,7 @@
 # The one scan. Each criterion includes it as `Scanned`, so that its `move_left` and `gain` compile into the loop.
 
+from libc.math cimport fabs
+
 from treeforge._kernels.common.interrupt cimport count_work
 from treeforge._kernels.grow.limits cimport allows_sizes, allows_values
 
@@ -16,6 +18,8 @@ cdef inline int scan_rows(
         code = code_of(keys[i]) if i < n else last_cut
         if code != previous:
             gain = self.gain(best.gain)
+            if best.gain < gain <= self.negligible_gain:
+                gain = -fabs(self.weight - 2 * self.left_weight)  # so that the cut nearest the middle wins
             if gain > best.gain and is_allowed(self, code, limits):
                 best[0] = Cut(gain, code, self.left_weight)
             previous = code

@@ -34,6 +34,7 @@ cdef class SquaredError(Sums):
         if not Sums.load(self):
             return False
         self.gain_unit = self.weight_unit / (<double>self.weight * self.n_outputs) / self.scale / self.scale
+        self.negligible_gain = self.n_outputs * (self.resolution * self.weight) * (self.resolution * self.weight) / 4
         if self.counts and self.n_outputs == 1:
             self.node.weight, self.node.sum = self.weight, self.totals[0]
             if self.n <= self.pair_rows and self.weight <= MAX_PAIR_WEIGHT:
@@ -90,7 +91,7 @@ cdef class SquaredError(Sums):
         cdef double coarsening = simd.make_residuals(self.targets, self.counts, self.n, self.scale, mean, &self.node)
         self.shortcuts.max_bins = self.n // 2 + 1
         self.shortcuts.gain_per_bound = (self.weight / coarsening) * (self.weight / coarsening)
-        self.shortcuts.bound_error = 1 + coarsening
+        self.shortcuts.bound_error = 1 + 2 * coarsening
 
     cdef int bound(self, const int32_t* codes, const Bins* bins, Bounds* bounds) except -1 nogil:
         memset(self.histogram, 0, 4 * bins.stride * sizeof(int32_t))

@@ -8,12 +8,15 @@ cdef class Sums(Criterion):
 
     # In the node, a target in fixed point is `target * scale - origins[output]`.
     cdef double scale
+    cdef double resolution  # means in fixed point that differ by less may be equal
+    cdef bint keeps_lowest_origin  # so that no term is negative
     cdef double* origins
     cdef double* targets  # of each output and position, `capacity` apart
     cdef int64_t* terms  # weight times target, likewise
     cdef int64_t* totals  # of each output
     cdef int64_t* left
 
+    cdef double centre(self, Py_ssize_t output, double scale) noexcept nogil
     cdef void fix_terms(self, Py_ssize_t output) noexcept nogil
     cdef double mean(self, Py_ssize_t output, double weight) noexcept nogil
 

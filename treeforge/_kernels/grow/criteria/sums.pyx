@@ -1,12 +1,23 @@
 from libc.float cimport DBL_MAX
+from libc.math cimport INFINITY, fabs
+from libc.string cimport memset
 
-from treeforge._kernels.common.numbers cimport bit_length, exponent_above, power_of_two
+from treeforge._kernels.common.numbers cimport exponent_above, power_of_two
 from treeforge._kernels.grow.criteria.base cimport fixed_weight, true_weight
 from treeforge._kernels.simd.vectors cimport TARGET_BITS, simd
 
+cdef enum:
+    MAX_LIGHT_WEIGHT = 1 << 12  # up to here, the rounding of all rows together is far below one outlier
+
+cdef double FAR_FROM_ZERO = 1e100
+
 
 cdef class Sums(Criterion):
-    """Weighted sums of the targets. Each node measures them from its own lowest, in steps fitted to its own range."""
+    """Weighted sums of the targets. Each node puts them in fixed point anew.
+
+    A light node measures them from its lowest, in steps fitted to its range. In a heavy one an outlier would make such
+    steps too coarse, so it measures from the middle, and fits the steps to the sum of all distances from there.
+    """
 
     def __init__(self, const double[:, ::1] y, strategy):
         Criterion.__init__(self, y.shape[0], y.shape[1], strategy)
@@ -34,14 +45,42 @@ cdef class Sums(Criterion):
             return False
 
         self.fix_weights()
-        cdef int bits = min(<int>TARGET_BITS, 62 - bit_length(self.weight)) if self.counts else 0
+        cdef double spread = 0, to_one = power_of_two(-exponent_above(widest))
+        cdef int bits = TARGET_BITS
+        if self.weight > MAX_LIGHT_WEIGHT:
+            for output in range(n_outputs):
+                spread = max(spread, self.centre(output, to_one))
+            bits = 61 - exponent_above(spread)
         self.scale = power_of_two(bits - exponent_above(widest))
+        self.resolution = 1 if self.counts else max(n, 1024) * power_of_two(-60)
         for output in range(n_outputs):
             self.origins[output] *= self.scale
-            self.fix_terms(output)
+            if fabs(self.origins[output]) > FAR_FROM_ZERO:  # only a constant output can lie so far out
+                self.origins[output], self.totals[output] = FAR_FROM_ZERO, 0
+                memset(self.terms + output * self.capacity, 0, n * sizeof(int64_t))
+            else:
+                self.fix_terms(output)
         if n == 2:
             self.unbeatable_gain = -DBL_MAX  # there is one way to split
         return True
+
+    cdef double centre(self, Py_ssize_t output, double scale) noexcept nogil:
+        """Move the origin to the target nearest the mean, and return the weighted distances from it, times `scale`."""
+        cdef const double* targets = self.targets + output * self.capacity
+        cdef double origin = self.origins[output] * scale, spread = 0, nearest = INFINITY, mean
+        cdef int i
+        for i in range(self.n):
+            spread += fixed_weight(self, i) * (targets[i] * scale - origin)
+        if self.keeps_lowest_origin or not spread > 0:
+            return spread
+        mean = origin + spread / self.weight
+        for i in range(self.n):
+            if fabs(targets[i] * scale - mean) < nearest:
+                nearest, self.origins[output] = fabs(targets[i] * scale - mean), targets[i]
+        origin, spread = self.origins[output] * scale, 0
+        for i in range(self.n):
+            spread += fixed_weight(self, i) * fabs(targets[i] * scale - origin)
+        return spread
 
     cdef void fix_terms(self, Py_ssize_t output) noexcept nogil:
         cdef double* targets = self.targets + output * self.capacity

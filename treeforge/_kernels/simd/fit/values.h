@@ -39,7 +39,8 @@ ROUTINE void count_lower_values(const double *values, int n, int32_t *counts) {
 ROUTINE int64_t fix_targets(const double *targets, const int32_t *counts, int n, double scale, double origin, int64_t *terms) {
     int64_t sum = 0;
     for (int i = 0; i < n; i++) {
-        terms[i] = counts[i] * (int64_t)(targets[i] * scale - origin + 0.5);
+        double exact = targets[i] * scale - origin;
+        terms[i] = counts[i] * (int64_t)(exact + copysign(0.5, exact));
         sum += terms[i];
     }
     return sum;
