@@ -29,7 +29,7 @@ N_ROWS, N_FEATURES = 2000, 12
 CRITERIA = {"gini": Gini, "entropy": Entropy, "squared_error": SquaredError, "poisson": Poisson}
 
 
-def measure_effort(name, strategy, is_sparse=False):
+def measure_effort(name, strategy, is_sparse=False, weight=1, n_outputs=1, **limits):
     """What the kernels count while they grow one tree."""
     rng = np.random.default_rng(0)
     X = problems.make_features(rng, N_ROWS, ["continuous"] * N_FEATURES)
@@ -40,13 +40,14 @@ def measure_effort(name, strategy, is_sparse=False):
     else:
         table = Dense((X,), X.shape)
         ranks = rank_columns(table, np.arange(N_FEATURES), 1)
-    y = problems.make_targets(rng, X, name).reshape(-1, 1)
-    targets = (y.astype(np.int32), 2) if name in problems.CLASSIFYING else (y.astype(float),)
+    y = problems.make_targets(rng, X, name, n_outputs=n_outputs).reshape(N_ROWS, -1)
+    slots = (y + 2 * np.arange(n_outputs)).astype(np.int32, order="C")
+    targets = (slots, 2 * n_outputs) if name in problems.CLASSIFYING else (y.astype(float, order="C"),)
     criterion, sorter = CRITERIA[name](*targets, strategy), Sorter(N_ROWS, strategy.counting_rows)
-    settings = Settings(max_features=N_FEATURES, strategy=strategy)
+    settings = Settings(max_features=N_FEATURES, strategy=strategy, **limits)
     features = FeatureCodes(Columns(table), ranks, SplitSearch(criterion, sorter), settings)
     splitter = Splitter(features, ConstantFeatures(N_FEATURES, N_FEATURES, None), settings)
-    Grower(splitter, settings).grow(np.ones(N_ROWS, np.int32), 0)
+    Grower(splitter, settings).grow(np.full(N_ROWS, weight, np.int32 if weight == 1 else float), 0)
     return criterion.effort | {"counting_sorts": sorter.n_counting_sorts}
 
 
@@ -61,11 +62,15 @@ SAVINGS = [
     ("bin_rows", "gini", "scanned_rows", 0.2),
     ("bin_rows", "entropy", "scanned_rows", 0.6),
     ("bin_rows", "squared_error", "scanned_rows", 0.2),
+    ("pair_rows", "entropy", "scanned_rows", 0.5),
+    ("pair_rows", "poisson", "scanned_rows", 0.2),
+    ("bin_rows", "poisson", "scanned_rows", 0.2),
     ("stop_early", "gini", "orderings", 0.9),
     ("stop_early", "entropy", "orderings", 0.9),
     ("stop_early", "squared_error", "orderings", 0.6),  # the targets' own order, in small nodes
     ("stop_early", "poisson", "orderings", 0.8),  # two rows
     ("chi_squared_bound", "poisson", "logarithmic_gains", 0.5),
+    ("chi_squared_bound", "entropy", "logarithmic_gains", 0.5),
     ("sparse_bound", "gini", "orderings", 0.9),
 ]
 # The switch, and what counts its uses.
@@ -78,8 +83,16 @@ def test_every_switch_is_checked_here():
 
 @pytest.mark.parametrize(("switch", "criterion", "work", "share"), SAVINGS)
 def test_a_shortcut_saves_work(switch, criterion, work, share):
-    on, off = (measure_effort(criterion, way, switch == "sparse_bound") for way in (Strategy(), without(switch)))
+    case = {"chi_squared_bound": {"weight": 0.3, "min_weight_fraction_leaf": 1e-9}, "sparse_bound": {"is_sparse": True}}
+    on, off = (measure_effort(criterion, way, **case.get(switch, {})) for way in (Strategy(), without(switch)))
     assert on[work] < share * off[work]
+
+
+@pytest.mark.parametrize("criterion", CRITERIA)
+@pytest.mark.parametrize("options", [{"weight": 0.3}, {"n_outputs": 3}, {"min_samples_leaf": 5}], ids=str)
+def test_most_rows_are_never_scanned_whatever_the_options(criterion, options):
+    on, off = (measure_effort(criterion, way, **options) for way in (Strategy(), PLAIN))
+    assert on["scanned_rows"] < 0.2 * off["scanned_rows"]
 
 
 @pytest.mark.parametrize(("switch", "uses"), USES)

@@ -29,7 +29,7 @@ STRATEGIES = {
     ),
     "histograms": dataclasses.replace(PLAIN, bin_rows=0),
 }
-WITH_SHORTCUTS = [*CLASSIFYING, "squared_error"]
+WITH_SHORTCUTS = [*CLASSIFYING, "squared_error", "poisson"]
 
 SHAPES = {
     "noise": {"signal": 0},
@@ -42,6 +42,9 @@ SHAPES = {
     "more classes than a mask has bits": {"n_values": 40, "n_rows": 1500},
     "most classes that are binned": {"n_values": 1024, "n_rows": 1500, "settings": {"max_depth": 4}},
     "several outputs": {"n_outputs": 3, "n_values": 4, "n_rows": 1000},
+    "two outputs, large leaves": {"n_outputs": 2, "n_rows": 1000, "settings": {"min_samples_leaf": 4}},
+    "real weights, large leaves": {"weights": "real", "gaps": 0.05, "settings": {"min_samples_leaf": 3}},
+    "real weights, several outputs": {"weights": "real", "n_outputs": 4, "n_values": 3, "n_rows": 700},
     "three-byte codes": {"n_rows": 70_000, "columns": ["continuous", "sorted"], "settings": {"max_depth": 3}},
 }
 
@@ -67,9 +70,8 @@ def test_every_strategy_grows_the_same_trees(criterion, shape):
     check_strategies(case, *case.make())
 
 
-@pytest.mark.parametrize("criterion", ["poisson", "absolute_error"])
-def test_every_strategy_grows_the_same_trees_where_a_criterion_only_scans(criterion):
-    case = Case(criterion, n_rows=1000, gaps=0.1, bootstrap=True)
+def test_every_strategy_grows_the_same_trees_where_a_criterion_only_scans():
+    case = Case("absolute_error", n_rows=1000, gaps=0.1, bootstrap=True)
     check_strategies(case, *case.make())
 
 

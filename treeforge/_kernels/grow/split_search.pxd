@@ -35,6 +35,7 @@ cdef class SplitSearch(Workspace):
     cdef Sorter sorter
     cdef int32_t* positions
     cdef int32_t* bin_rows
+    cdef int32_t* open  # the bins or rows whose bounds have not ruled them out
 
     cdef Ordering orderings[3]
     cdef Ordering* next  # fill this, then call `try_next`

@@ -1,6 +1,5 @@
 from libc.math cimport INFINITY, nextafter, sqrt
 from libc.stdint cimport INT32_MAX, uint64_t
-from libc.string cimport memset
 
 from treeforge._kernels.common.numbers cimport bit_length
 from treeforge._kernels.common.sorting cimport code_of, make_key, position_of
@@ -27,8 +26,10 @@ cdef class SplitSearch(Workspace):
         self.criterion, self.sorter = criterion, sorter
         self.positions = <int32_t*>self.reserve(criterion.capacity, sizeof(int32_t))
         self.bin_rows = <int32_t*>self.reserve(MAX_BINS, sizeof(int32_t))
+        self.open = <int32_t*>self.reserve(MAX_BINS, sizeof(int32_t))
         for i in range(3):
             self.orderings[i].codes = <int32_t*>self.reserve(criterion.capacity, sizeof(int32_t))
+            self.orderings[i].bins.rows = self.bin_rows
             self.orderings[i].bins.upper_bounds = <float*>self.reserve(MAX_BINS, sizeof(float))
         self.next, self.deferred, self.best = &self.orderings[0], &self.orderings[1], &self.orderings[2]
 
@@ -45,12 +46,12 @@ cdef class SplitSearch(Workspace):
         cdef bint has_shortcuts = not (is_sparse or ordering.direction or limits.min_weight)
         cdef bint has_one_cut = ordering.span.high - ordering.span.low == 1
         self.criterion.effort.orderings += 1
-        if has_shortcuts and shortcuts.max_bins and not has_one_cut:
+        if has_shortcuts and (shortcuts.max_bins or shortcuts.coarse_pairs) and not has_one_cut:
             return bound_gains(self, ordering)
 
         set_gain_to_beat(self, ordering)
         cdef bint counts_faster = has_one_cut and self.criterion.n > simd.lanes
-        if has_shortcuts and shortcuts.has_pairs and limits.min_rows == 1 and not counts_faster:
+        if has_shortcuts and shortcuts.has_pairs and not counts_faster:
             self.criterion.pair(ordering.codes, limits, &ordering.cut)
             if ordering.cut.left_weight and ordering.cut.gain <= self.criterion.negligible_gain:
                 set_gain_to_beat(self, ordering)  # only the scan looks for the middle
@@ -142,24 +143,33 @@ cdef int scan_sparse(SplitSearch self, Ordering* ordering) except -1 nogil:
 cdef int bound_gains(SplitSearch self, Ordering* ordering) except -1 nogil:
     """Bound the ordering's gains, and defer it if they may be the best."""
     cdef Shortcuts* shortcuts = &self.criterion.shortcuts
-    lay_out_bins(self, ordering)
     cdef Bounds bounds
-    self.criterion.bound(ordering.codes, &ordering.bins, &bounds)
+    if shortcuts.coarse_pairs:
+        bounds = simd.bound_coarse_pairs(
+            ordering.codes, ordering.first_cut, self.limits.min_rows, shortcuts.coarse_pairs, ordering.bins.upper_bounds
+        )
+    else:
+        lay_out_bins(self, ordering)
+        self.criterion.bound(ordering.codes, &ordering.bins, &bounds)
     if bounds.upper_bound < lowest_open_bound(self):
         return 0
     cdef double root = sqrt(max(bounds.reached, 0)) * (1 - ROUNDING) - shortcuts.bound_error
-    if root > 0:
-        self.known_gain = max(self.known_gain, root * root * shortcuts.gain_per_bound)
+    cdef double reached = (root * root - shortcuts.bound_slack) * shortcuts.gain_per_bound
+    if root > 0 and reached > max(self.known_gain, 0):
+        self.known_gain = reached
     scan_deferred(self)
     ordering.upper_bound = bounds.upper_bound
     self.next, self.deferred, self.has_deferred = self.deferred, ordering, True
+    if shortcuts.coarse_pairs and reached > 0.99 * self.criterion.unbeatable_gain:  # it may end the search
+        scan_deferred(self)
     return 0
 
 
 cdef inline double lowest_open_bound(SplitSearch self) noexcept nogil:
     """A bin is open if its upper bound is at least this. The others cannot reach the known gain, however rounded."""
     cdef Shortcuts* shortcuts = &self.criterion.shortcuts
-    cdef double root = sqrt(max(self.known_gain, 0) / shortcuts.gain_per_bound) * (1 - ROUNDING) - shortcuts.bound_error
+    cdef double bound = self.known_gain / shortcuts.gain_per_bound - shortcuts.bound_slack
+    cdef double root = sqrt(max(bound, 0)) * (1 - ROUNDING) - shortcuts.bound_error
     return root * root if root > 0 else 0
 
 
@@ -173,27 +183,10 @@ cdef inline void lay_out_bins(SplitSearch self, Ordering* ordering) noexcept nog
     bins.shift += bins.shift > 0 and (inner - 1) >> bins.shift >= most
     bins.count = ((inner - 1) >> bins.shift) + 2
     bins.stride = (bins.count + 15) & ~15
-    bins.first, bins.last = 0, bins.count
-    if self.limits.min_rows > 1:
-        narrow_to_leaf_size(self, ordering)
-
-
-cdef void narrow_to_leaf_size(SplitSearch self, Ordering* ordering) noexcept nogil:
-    cdef Bins* bins = &ordering.bins
-    cdef int32_t shift = bins.shift, low = bins.span.low, top = bins.span.high + (1 << shift) - 1
-    cdef int i, n = self.criterion.n, min_rows = self.limits.min_rows, taken = 0
-    memset(self.bin_rows, 0, (bins.count + 1) * sizeof(int32_t))
-    for i in range(n):
-        self.bin_rows[(top - ordering.codes[i]) >> shift] += ordering.codes[i] > low
-    bins.first = bins.last = 0
-    for i in range(bins.count):
-        taken += self.bin_rows[i]
-        bins.first += taken < min_rows
-        bins.last += n - taken >= min_rows
+    bins.n, bins.min_rows = self.criterion.n, self.limits.min_rows
 
 
 cdef int scan_deferred(SplitSearch self) except -1 nogil:
-    """Scan the deferred ordering's open bins, in runs from the lowest codes up."""
     if not self.has_deferred:
         return 0
     self.has_deferred = False
@@ -202,27 +195,46 @@ cdef int scan_deferred(SplitSearch self) except -1 nogil:
     if ordering.upper_bound < lowest:
         return 0
 
-    cdef Bins* bins = &ordering.bins
-    cdef int bridge = bins.count // 32 + 1  # a run costs passes over the node, so close ones are joined
-    cdef const int32_t* bounds = <int32_t*>bins.upper_bounds
-    cdef int n_open = simd.select(bounds, bins.count, float_bits(lowest), INT32_MAX, self.bin_rows)
-    cdef int i, start, stop
-    cdef int32_t first, last, taken = 0
+    cdef bint by_row = self.criterion.shortcuts.coarse_pairs != NULL
+    cdef int n_bounds = self.criterion.n if by_row else ordering.bins.count
+    cdef const int32_t* bounds = <int32_t*>ordering.bins.upper_bounds
+    cdef int n_open = simd.select(bounds, n_bounds, float_bits(lowest), INT32_MAX, self.open)
     set_gain_to_beat(self, ordering)
     self.criterion.clear()
-    i = n_open - 1
+    if by_row:
+        scan_open_rows(self, ordering, n_open)
+    else:
+        scan_open_bins(self, ordering, n_open)
+    if improves_best(self, ordering):
+        self.deferred, self.best = self.best, ordering
+    return 0
+
+
+cdef inline int scan_open_rows(SplitSearch self, Ordering* ordering, int n_open) except -1 nogil:
+    """Each row stands for the cut below its code. Mostly, one cut is open."""
+    cdef int32_t first = ordering.span.high, last = 0
+    cdef int i
+    for i in range(n_open):
+        first, last = min(first, ordering.codes[self.open[i]]), max(last, ordering.codes[self.open[i]])
+    return scan_cuts(self, ordering, 0, first, last)
+
+
+cdef inline int scan_open_bins(SplitSearch self, Ordering* ordering, int n_open) except -1 nogil:
+    """In runs, from the lowest codes up."""
+    cdef Bins* bins = &ordering.bins
+    cdef int bridge = bins.count // 32 + 1  # a run costs passes over the node, so close ones are joined
+    cdef int i = n_open - 1, start, stop
+    cdef int32_t first, last, taken = 0
     while i >= 0:
-        start = self.bin_rows[i]
-        while i and self.bin_rows[i] - self.bin_rows[i - 1] <= bridge:
+        start = self.open[i]
+        while i and self.open[i] - self.open[i - 1] <= bridge:
             i -= 1
-        stop = self.bin_rows[i]
+        stop = self.open[i]
         i -= 1
         first = max(bins.span.high - (start << bins.shift), bins.span.low + 1)
         last = bins.span.high - ((stop - 1) << bins.shift) - 1 if stop else bins.span.high
         scan_cuts(self, ordering, taken, first, last)
         taken = last
-    if improves_best(self, ordering):
-        self.deferred, self.best = self.best, ordering
     return 0
 
 

@@ -27,14 +27,16 @@ cdef extern from "simd/fit/routines.h" nogil:
 
     ctypedef struct Bins "tf_bins":
         Span span
-        int32_t shift, count, stride, first, last
+        int32_t shift, count, stride, n, min_rows
+        int32_t* rows
         float* upper_bounds
 
     ctypedef struct Bounds "tf_bounds":
         float reached, upper_bound
 
     ctypedef struct ClassNode "tf_class_node":
-        int32_t n, n_classes, weight
+        int32_t n, n_classes, n_first_classes, n_outputs, weight
+        size_t pitch
         const int32_t* slots
         const int32_t* counts
         const int32_t* classes
@@ -46,8 +48,19 @@ cdef extern from "simd/fit/routines.h" nogil:
         int32_t weight
         int64_t sum
         int32_t* words
-        int32_t* signs
+
+    ctypedef struct Response "tf_response":
+        float mean
+
+    ctypedef struct CoarseNode "tf_coarse_node":
+        int32_t n, n_responses, weight
+        bint is_deviance
+        float least_sum
+        const int32_t* weights
         int32_t* residuals
+        int32_t* quads
+        size_t pitch
+        Response* responses
 
     ctypedef struct Routines "tf_routines":
         int lanes
@@ -66,14 +79,15 @@ cdef extern from "simd/fit/routines.h" nogil:
         Taken weigh_terms(
             const int32_t*, int, int32_t, int32_t, const int32_t*, const int64_t*, int64_t*
         ) noexcept nogil
-        double make_residuals(const double*, const int32_t*, int, double, double, SumNode*) noexcept nogil
-        void pair_classes(const int32_t*, int, int32_t, const ClassNode*, Cut*) noexcept nogil
-        void pair_sums(const int32_t*, int, int32_t, const SumNode*, Cut*) noexcept nogil
-        void add_to_bins(
-            const int32_t*, int, const Bins*, const int32_t*, const int32_t*, const int32_t*, int32_t*
-        ) noexcept nogil
+        double sum_distances(const double*, const int32_t*, int, double, double) noexcept nogil
+        void make_residuals(const double*, double, double, double, int, CoarseNode*) noexcept nogil
+        void pack_quads(const CoarseNode*) noexcept nogil
+        Bounds bound_coarse_bins(const int32_t*, const Bins*, const CoarseNode*, int32_t*) noexcept nogil
+        Bounds bound_coarse_pairs(const int32_t*, int32_t, int, const CoarseNode*, float*) noexcept nogil
+        void pair_classes(const int32_t*, int, int32_t, int, const ClassNode*, Cut*) noexcept nogil
+        void pair_sums(const int32_t*, int, int32_t, int, const SumNode*, Cut*) noexcept nogil
+        void add_to_bins(const int32_t*, int, const Bins*, const int32_t*, const int32_t*, int32_t*) noexcept nogil
         Bounds bound_gini(const Bins*, const int32_t*, const ClassNode*, int32_t*) noexcept nogil
         Bounds bound_entropy(const Bins*, const int32_t*, const ClassNode*, int32_t*) noexcept nogil
-        Bounds bound_squared_error(const Bins*, const int32_t*, const SumNode*) noexcept nogil
 
 cdef const Routines* simd

@@ -5,7 +5,7 @@ from libc.string cimport memset
 
 from treeforge._kernels.common.numbers cimport bit_length, exponent_above, power_of_two
 from treeforge._kernels.common.sorting cimport Sorter, code_of, make_key, position_of
-from treeforge._kernels.grow.criteria.base cimport fixed_weight, true_weight
+from treeforge._kernels.grow.criteria.base cimport Criterion, fixed_weight, true_weight
 from treeforge._kernels.grow.criteria.sums cimport Sums
 from treeforge._kernels.grow.limits cimport Limits
 from treeforge._kernels.simd.vectors cimport Cut
@@ -167,6 +167,9 @@ cdef class AbsoluteError(Sums):
         for i in range(n):
             self.left_weight += fixed_weight(self, positions[i])
             self.move_left(positions[i])
+
+    cdef void move_between(self, const int32_t* codes, int32_t start, int32_t stop, int32_t* scratch) noexcept nogil:
+        Criterion.move_between(self, codes, start, stop, scratch)
 
     cdef inline void start_scan(self) noexcept nogil:
         pass

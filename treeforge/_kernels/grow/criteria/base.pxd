@@ -3,7 +3,7 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 from treeforge._kernels.common.workspace cimport Workspace
 from treeforge._kernels.grow.limits cimport Limits
 from treeforge._kernels.grow.tree_rows cimport TreeRows
-from treeforge._kernels.simd.vectors cimport Bins, Bounds, Cut
+from treeforge._kernels.simd.vectors cimport Bins, Bounds, CoarseNode, Cut
 
 cdef enum:
     MAX_BINS = 1024
@@ -16,8 +16,10 @@ cdef struct Effort:  # so far; the tests read it to see that each shortcut saves
 
 cdef struct Shortcuts:  # what a criterion offers in the loaded node, beside the scan
     bint has_pairs
-    int max_bins  # zero where it has no bounds
-    double gain_per_bound, bound_error  # the root of a bound may be off by `bound_error`
+    const CoarseNode* coarse_pairs  # or NULL; it gives a bound for each cut
+    int max_bins  # zero where it has no bounds for bins
+    double gain_per_bound
+    double bound_error, bound_slack  # the root of a bound may be off by the first, and then the bound by the second
 
 
 cdef class Criterion(Workspace):

@@ -2,6 +2,7 @@ from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t
 
 from treeforge._kernels.grow.criteria.base cimport Criterion
+from treeforge._kernels.grow.criteria.coarse cimport Coarsener
 from treeforge._kernels.simd.vectors cimport Bins, ClassNode
 
 
@@ -17,7 +18,13 @@ cdef class ClassCounts(Criterion):
     cdef int32_t* histogram  # a series of bins for each slot
     cdef int32_t* carries
 
+    cdef Coarsener coarsener
+    cdef int64_t* coarse_totals  # of each slot, where real weights are rounded for the bins
+    cdef double* indicators  # of each present class and position, in a small node
+
     cdef bint can_bin(self) noexcept nogil
+    cdef void weigh_for_bins(self) noexcept nogil
+    cdef void offer_coarse_pairs(self, int n_classes, double gain_factor) noexcept nogil
     cdef void fill_histogram(self, const int32_t* codes, const Bins* bins) noexcept nogil
     cdef int32_t heaviest(self, int place) noexcept nogil
 

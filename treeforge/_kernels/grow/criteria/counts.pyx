@@ -1,8 +1,9 @@
 from libc.string cimport memset
 
 from treeforge._kernels.grow.criteria.base cimport MAX_BINS, MAX_RESPONSES, fixed_weight, true_weight
+from treeforge._kernels.grow.criteria.coarse cimport MAX_COARSE_RESPONSES
 from treeforge._kernels.grow.tree_rows cimport FIRST_LABEL_LIST
-from treeforge._kernels.simd.vectors cimport FEW_CLASSES, PADDING, Taken, simd
+from treeforge._kernels.simd.vectors cimport FEW_CLASSES, MAX_PAIR_ROWS, PADDING, Taken, simd
 
 cdef enum:
     MAX_LISTED_SLOTS = 32
@@ -20,19 +21,25 @@ cdef class ClassCounts(Criterion):
         self.left = <int64_t*>self.reserve(n_slots, sizeof(int64_t))
         self.histogram = <int32_t*>self.reserve(min(n_slots, MAX_BINNED_SLOTS) * (MAX_BINS + PADDING), sizeof(int32_t))
         self.carries = <int32_t*>self.reserve(n_slots, sizeof(int32_t))
-        self.node.classes, self.node.totals = self.present, self.totals
+        self.node.classes, self.node.n_outputs, self.node.pitch = self.present, self.n_outputs, self.pitch
+        self.coarsener = Coarsener(self.capacity, MAX_PAIR_ROWS, n_slots, False)
+        self.coarse_totals = <int64_t*>self.reserve(n_slots, sizeof(int64_t))
+        self.indicators = <double*>self.reserve(MAX_COARSE_RESPONSES * MAX_PAIR_ROWS, sizeof(double))
+        self.coarsener.targets, self.coarsener.pitch = self.indicators, MAX_PAIR_ROWS
+        self.coarsener.scale = self.coarsener.widest = self.coarsener.highest = 1
 
     cdef void visit(self, int start, int n) noexcept nogil:
         Criterion.visit(self, start, n)
         self.slots = self.rows + FIRST_LABEL_LIST * self.pitch
-        self.node.n, self.node.slots, self.node.counts = n, self.slots, self.counts
+        self.node.n, self.node.slots, self.node.counts, self.node.totals = n, self.slots, self.counts, self.totals
 
     cdef int load(self) except -1 nogil:
         cdef int k
         for k in range(self.n_present):
             self.totals[self.present[k]] = 0
         if self.counts and self.n_outputs == 1 and self.n_slots <= MAX_LISTED_SLOTS:
-            self.node.n_classes = self.n_present = simd.list_classes(self.slots, self.n, self.present)
+            self.n_present = simd.list_classes(self.slots, self.n, self.present)
+            self.node.n_classes = self.node.n_first_classes = self.n_present
             if self.n_present == 1:
                 return False
             if self.n_present <= FEW_CLASSES:
@@ -79,13 +86,48 @@ cdef class ClassCounts(Criterion):
         return <double>(self.totals[1] - self.left[1]) / (self.weight - self.left_weight)
 
     cdef bint can_bin(self) noexcept nogil:
-        return self.n >= self.bin_rows and self.counts and self.n_outputs == 1 and self.n_slots <= MAX_BINNED_SLOTS
+        return self.n >= self.bin_rows and self.n_slots <= MAX_BINNED_SLOTS
+
+    cdef void weigh_for_bins(self) noexcept nogil:
+        """Give `node` weights that fit the histogram."""
+        cdef Py_ssize_t i, k, output
+        self.coarsener.weigh(self, False)
+        self.node.counts, self.node.weight = self.coarsener.node.weights, self.coarsener.node.weight
+        if not self.coarsener.is_rounded:
+            return
+        self.node.totals = self.coarse_totals
+        for k in range(self.n_present):
+            self.coarse_totals[self.present[k]] = 0
+        for output in range(self.n_outputs):
+            for i in range(self.n):
+                self.coarse_totals[self.slots[output * self.pitch + i]] += self.node.counts[i]
+
+    cdef void offer_coarse_pairs(self, int n_classes, double gain_factor) noexcept nogil:
+        """Each of the first `n_classes` is a response: one for its own rows, and zero for the others."""
+        cdef Py_ssize_t i, k, output
+        cdef double* indicators
+        if n_classes > MAX_COARSE_RESPONSES:
+            return
+        for k in range(n_classes):
+            indicators = self.indicators + k * MAX_PAIR_ROWS
+            self.coarsener.means[k] = <double>self.totals[self.present[k]] / self.weight
+            for i in range(self.n):
+                indicators[i] = self.slots[i] == self.present[k]
+            for output in range(1, self.n_outputs):
+                for i in range(self.n):
+                    indicators[i] += self.slots[output * self.pitch + i] == self.present[k]
+        self.coarsener.weigh(self, True)
+        self.coarsener.offer(self, n_classes, gain_factor)
 
     cdef void fill_histogram(self, const int32_t* codes, const Bins* bins) noexcept nogil:
         cdef int k
         for k in range(self.n_present):
             memset(self.histogram + self.present[k] * bins.stride, 0, bins.stride * sizeof(int32_t))
-        simd.add_to_bins(codes, self.n, bins, self.slots, self.counts, NULL, self.histogram)
+        for k in range(self.n_outputs):
+            simd.add_to_bins(codes, self.n, bins, self.slots + k * self.pitch, self.node.counts, self.histogram)
+        if bins.min_rows > 1:
+            memset(bins.rows, 0, bins.stride * sizeof(int32_t))
+            simd.add_to_bins(codes, self.n, bins, NULL, NULL, bins.rows)
 
     cdef int count_responses(self) noexcept nogil:
         return 1 if self.n_present == 2 else min(self.n_present, <int>MAX_RESPONSES)
@@ -140,3 +182,9 @@ cdef inline void count_classes(ClassCounts self) noexcept nogil:
         self.present[n_present] = i
         n_present += self.totals[i] > 0
     self.node.n_classes = self.n_present = n_present
+
+    cdef int64_t rest = self.weight
+    self.node.n_first_classes = 0
+    while rest:  # either way, the first output's classes come first
+        rest -= self.totals[self.present[self.node.n_first_classes]]
+        self.node.n_first_classes += 1

@@ -12,6 +12,7 @@ from treeforge._kernels.simd.vectors cimport Bins, Bounds, Cut, simd
 cdef enum:
     MAX_TABLE = 1 << 20
     FACTORED = 1 << 12
+    PAIR_ROWS_PER_CLASS = 4  # with fewer, scanning by the table is faster than coarse pairs
     LOGARITHM_COST = 8  # for `count_work`
 
 cdef double BITS_PER_NAT = 1.4426950408889634
@@ -33,7 +34,7 @@ cdef class Entropy(ClassCounts):
 
     def __init__(self, labels, n_slots, strategy):
         ClassCounts.__init__(self, labels, n_slots, strategy)
-        self.bounds_first = strategy.chi_squared_bound
+        self.bounds_first, self.coarsener.node.is_deviance = strategy.chi_squared_bound, True
         self.table = <int64_t*>self.reserve(MAX_TABLE, sizeof(int64_t))
 
     cdef int scan(self, const uint64_t* keys, int n, int32_t last_cut, Limits* limits, Cut* best) except -1 nogil:
@@ -75,10 +76,17 @@ cdef class Entropy(ClassCounts):
             self.unbeatable_gain = self.unsplit
             self.rounding = self.n_outputs * (24.0 * self.weight + 2e-15 * self.f(self.weight))
         self.row_cost = self.n_outputs if self.counts else LOGARITHM_COST * self.n_present
-        if self.can_bin():
-            self.node.weight = self.weight
-            self.shortcuts.max_bins = self.n // (2 * self.n_present) + 1
-            self.shortcuts.gain_per_bound, self.shortcuts.bound_error = self.scale, 2e-3 * sqrt(self.weight)
+        cdef double gain_factor = self.scale if self.counts else 1
+        if self.n <= self.pair_rows:
+            if self.n > 2 and not self.counts or self.n >= PAIR_ROWS_PER_CLASS * self.n_present:
+                self.offer_coarse_pairs(self.n_present, gain_factor)
+        elif self.can_bin():
+            self.weigh_for_bins()
+            self.shortcuts.max_bins = self.n * self.n_outputs // (2 * self.n_present) + 1
+            self.shortcuts.gain_per_bound = gain_factor * self.coarsener.unit
+            self.shortcuts.bound_error = 2e-3 * sqrt(<double>self.node.weight * self.n_outputs)
+            if self.coarsener.is_rounded:  # one more unit of weight adds at most 1 + ln(2**31) to weight times entropy
+                self.shortcuts.bound_slack = 23.0 * self.n * self.n_outputs
         return True
 
     cdef int bound(self, const int32_t* codes, const Bins* bins, Bounds* bounds) except -1 nogil:

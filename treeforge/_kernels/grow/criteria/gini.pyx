@@ -28,7 +28,7 @@ cdef class Gini(ClassCounts):
     cdef int load(self) except -1 nogil:
         if not ClassCounts.load(self):
             return False
-        cdef double squares = 0, weight = self.weight, rarest = weight
+        cdef double squares = 0, weight = self.weight, rarest = weight, product
         cdef int k
         for k in range(self.n_present):
             squares += <double>self.totals[self.present[k]] * self.totals[self.present[k]]
@@ -39,8 +39,14 @@ cdef class Gini(ClassCounts):
         self.is_incremental = weight * weight * self.n_outputs < 4e18
         self.least_quick_gain = 1e-8 * self.node.unsplit if weight > MAX_PAIR_WEIGHT else -1
         self.row_cost = self.n_outputs if self.is_incremental else self.n_present
-        if self.counts and self.n_outputs == 1 and self.n <= self.pair_rows and self.weight <= MAX_PAIR_WEIGHT:
-            self.offer_pairs()
+        if not self.is_incremental and self.n_present == 2:  # the gain of parting the two classes
+            product = <double>self.totals[self.present[0]] * self.totals[self.present[1]]
+            self.unbeatable_gain = 2 * (product * product) / (product * weight)
+        if self.n <= self.pair_rows:
+            if self.counts and self.weight <= MAX_PAIR_WEIGHT and self.n_present <= MAX_PAIR_ROWS:
+                self.offer_pairs()
+            elif self.n > 2:
+                self.offer_coarse_pairs(1 if self.n_present == 2 else self.n_present, 2 if self.n_present == 2 else 1)
         elif self.can_bin():
             self.offer_bins()
         return True
@@ -83,7 +89,8 @@ cdef class Gini(ClassCounts):
         for k in range(self.n_present):
             imbalance = class_imbalance(self, self.present[k])
             squares += imbalance * imbalance
-        return squares / (<double>self.left_weight * (self.weight - self.left_weight) * self.weight)
+        squares /= <double>self.left_weight * (self.weight - self.left_weight) * self.weight
+        return min(squares, self.unbeatable_gain)
 
     cdef double upper_bound(self, const int32_t* positions, int n) noexcept nogil:
         """At best, all their weight is of the rarest class."""
@@ -96,16 +103,20 @@ cdef class Gini(ClassCounts):
     cdef void offer_pairs(self) noexcept nogil:
         simd.pack_classes(&self.node)
         self.shortcuts.has_pairs = True
-        self.unbeatable_gain = self.weight - self.node.unsplit
+        self.unbeatable_gain = self.n_outputs * self.weight - self.node.unsplit
 
     cdef int pair(self, const int32_t* codes, const Limits* limits, Cut* best) except -1 nogil:
-        simd.pair_classes(codes, self.n, limits.first_cut, &self.node, best)
+        simd.pair_classes(codes, self.n, limits.first_cut, limits.min_rows, &self.node, best)
         return 0
 
     cdef void offer_bins(self) noexcept nogil:
-        self.shortcuts.max_bins = self.n // self.n_present + 1
-        self.shortcuts.gain_per_bound = self.weight * (2.0 if self.n_present == 2 else 1.0)
-        self.shortcuts.bound_error = 1e-6 * sqrt(self.weight)
+        self.weigh_for_bins()
+        cdef double weight = self.node.weight
+        self.shortcuts.max_bins = self.n * self.n_outputs // self.n_present + 1
+        self.shortcuts.gain_per_bound = weight * self.coarsener.unit * (2.0 if self.n_present == 2 else 1.0)
+        self.shortcuts.bound_error = 1e-6 * sqrt(self.n_outputs * weight / self.coarsener.lightest)
+        if self.coarsener.is_rounded:  # one more unit of weight adds at most two to a side's weight times impurity
+            self.shortcuts.bound_slack = 2.0 * self.n * self.n_outputs / weight
 
     cdef int bound(self, const int32_t* codes, const Bins* bins, Bounds* bounds) except -1 nogil:
         self.fill_histogram(codes, bins)

@@ -5,6 +5,7 @@ from libc.stdint cimport int32_t, uint64_t
 from treeforge._kernels.common.numbers cimport deviance
 from treeforge._kernels.common.sorting cimport code_of, position_of
 from treeforge._kernels.grow.criteria.base cimport fixed_weight, true_weight
+from treeforge._kernels.grow.criteria.coarse cimport Coarsener
 from treeforge._kernels.grow.criteria.sums cimport Sums, add_terms, imbalance
 from treeforge._kernels.grow.limits cimport Limits
 from treeforge._kernels.simd.vectors cimport Cut
@@ -19,7 +20,8 @@ cdef class Poisson(Sums):
     def __init__(self, y, strategy):
         Sums.__init__(self, y, strategy)
         self.bounds_first, self.row_cost = strategy.chi_squared_bound, 8 * self.n_outputs
-        self.keeps_lowest_origin = True
+        self.coarsener = Coarsener(self.capacity, self.capacity, self.n_outputs, True)
+        self.keeps_lowest_origin = self.coarsener.needs_positive_sums = True
 
     cdef int scan(self, const uint64_t* keys, int n, int32_t last_cut, Limits* limits, Cut* best) except -1 nogil:
         return scan_rows(self, keys, n, last_cut, limits, best)
@@ -33,6 +35,7 @@ cdef class Poisson(Sums):
         for output in range(self.n_outputs):
             total = self.totals[output] + self.origins[output] * self.weight
             self.negligible_gain += step * step / (8 * total) if total else 0
+        self.offer_bounds(1)
         return True
 
     cdef void fix_terms(self, Py_ssize_t output) noexcept nogil:

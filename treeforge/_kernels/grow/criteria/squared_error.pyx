@@ -1,15 +1,13 @@
 cimport cython
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint64_t
-from libc.string cimport memset
 
 from treeforge._kernels.common.sorting cimport code_of, position_of
-from treeforge._kernels.grow.criteria.base cimport MAX_BINS, fixed_weight, true_weight
+from treeforge._kernels.grow.criteria.base cimport fixed_weight, true_weight
+from treeforge._kernels.grow.criteria.coarse cimport Coarsener
 from treeforge._kernels.grow.criteria.sums cimport Sums, add_terms, imbalance
 from treeforge._kernels.grow.limits cimport Limits
-from treeforge._kernels.simd.vectors cimport (
-    MAX_PAIR_ROWS, MAX_PAIR_WEIGHT, PADDING, Bins, Bounds, Cut, SumNode, Taken, simd,
-)
+from treeforge._kernels.simd.vectors cimport MAX_PAIR_ROWS, MAX_PAIR_WEIGHT, Cut, SumNode, simd
 
 cdef enum:
     MAX_IDEAL_ROWS = 8
@@ -18,14 +16,11 @@ cdef enum:
 @cython.final
 cdef class SquaredError(Sums):
     cdef SumNode node
-    cdef int32_t* histogram
 
     def __init__(self, y, strategy):
         Sums.__init__(self, y, strategy)
         self.node.words = <int32_t*>self.reserve(2 * MAX_PAIR_ROWS, sizeof(int32_t))
-        self.node.signs = <int32_t*>self.reserve(self.capacity, sizeof(int32_t))
-        self.node.residuals = <int32_t*>self.reserve(self.capacity, sizeof(int32_t))
-        self.histogram = <int32_t*>self.reserve(4 * (MAX_BINS + PADDING), sizeof(int32_t))
+        self.coarsener = Coarsener(self.capacity, self.capacity, self.n_outputs, False)
 
     cdef int scan(self, const uint64_t* keys, int n, int32_t last_cut, Limits* limits, Cut* best) except -1 nogil:
         return scan_rows(self, keys, n, last_cut, limits, best)
@@ -35,21 +30,11 @@ cdef class SquaredError(Sums):
             return False
         self.gain_unit = self.weight_unit / (<double>self.weight * self.n_outputs) / self.scale / self.scale
         self.negligible_gain = self.n_outputs * (self.resolution * self.weight) * (self.resolution * self.weight) / 4
-        if self.counts and self.n_outputs == 1:
-            self.node.weight, self.node.sum = self.weight, self.totals[0]
-            if self.n <= self.pair_rows and self.weight <= MAX_PAIR_WEIGHT:
-                self.offer_pairs()
-            elif self.n >= self.bin_rows:
-                self.offer_bins()
+        if self.counts and self.n_outputs == 1 and self.n <= self.pair_rows and self.weight <= MAX_PAIR_WEIGHT:
+            self.offer_pairs()
+        else:
+            self.offer_bounds(self.weight)
         return True
-
-    cdef void move_between(self, const int32_t* codes, int32_t start, int32_t stop, int32_t* scratch) noexcept nogil:
-        if not (self.counts and self.n_outputs == 1):
-            Sums.move_between(self, codes, start, stop, scratch)
-            return
-        cdef Taken taken = simd.weigh_terms(codes, self.n, start, stop, self.counts, self.terms, self.left)
-        self.left_rows += taken.rows
-        self.left_weight += taken.weight
 
     cdef inline void start_scan(self) noexcept nogil:
         pass
@@ -67,6 +52,7 @@ cdef class SquaredError(Sums):
 
     cdef void offer_pairs(self) noexcept nogil:
         cdef int i
+        self.node.weight, self.node.sum = self.weight, self.totals[0]
         for i in range(self.n):
             self.node.words[2 * i] = self.terms[i] & 0x7FFFFF
             self.node.words[2 * i + 1] = <int32_t>(self.terms[i] >> 23 << 8 | self.counts[i])
@@ -79,24 +65,11 @@ cdef class SquaredError(Sums):
         cdef int32_t ranks[MAX_PAIR_ROWS]
         cdef Cut ideal = Cut(-INFINITY, 0, 0)
         simd.count_lower_values(self.targets, self.n, ranks)
-        simd.pair_sums(ranks, self.n, 0, &self.node, &ideal)
+        simd.pair_sums(ranks, self.n, 0, 1, &self.node, &ideal)
         return ideal.gain
 
     cdef int pair(self, const int32_t* codes, const Limits* limits, Cut* best) except -1 nogil:
-        simd.pair_sums(codes, self.n, limits.first_cut, &self.node, best)
-        return 0
-
-    cdef void offer_bins(self) noexcept nogil:
-        cdef double mean = self.origins[0] + <double>self.totals[0] / self.weight
-        cdef double coarsening = simd.make_residuals(self.targets, self.counts, self.n, self.scale, mean, &self.node)
-        self.shortcuts.max_bins = self.n // 2 + 1
-        self.shortcuts.gain_per_bound = (self.weight / coarsening) * (self.weight / coarsening)
-        self.shortcuts.bound_error = 1 + 2 * coarsening
-
-    cdef int bound(self, const int32_t* codes, const Bins* bins, Bounds* bounds) except -1 nogil:
-        memset(self.histogram, 0, 4 * bins.stride * sizeof(int32_t))
-        simd.add_to_bins(codes, self.n, bins, self.node.signs, self.counts, self.node.residuals, self.histogram)
-        bounds[0] = simd.bound_squared_error(bins, self.histogram, &self.node)
+        simd.pair_sums(codes, self.n, limits.first_cut, limits.min_rows, &self.node, best)
         return 0
 
     cdef double describe(self, double* value) except? -1 nogil:

@@ -1,13 +1,14 @@
 from libc.stdint cimport int32_t, int64_t
 
 from treeforge._kernels.grow.criteria.base cimport Criterion
+from treeforge._kernels.grow.criteria.coarse cimport Coarsener
 
 
 cdef class Sums(Criterion):
     cdef const double[:, ::1] y
 
     # In the node, a target in fixed point is `target * scale - origins[output]`.
-    cdef double scale
+    cdef double scale, widest  # the latter is the greatest range of an output, not scaled
     cdef double resolution  # means in fixed point that differ by less may be equal
     cdef bint keeps_lowest_origin  # so that no term is negative
     cdef double* origins
@@ -15,8 +16,10 @@ cdef class Sums(Criterion):
     cdef int64_t* terms  # weight times target, likewise
     cdef int64_t* totals  # of each output
     cdef int64_t* left
+    cdef Coarsener coarsener  # of a criterion that offers bounds
 
     cdef double centre(self, Py_ssize_t output, double scale) noexcept nogil
+    cdef void offer_bounds(self, double gain_factor) noexcept nogil
     cdef void fix_terms(self, Py_ssize_t output) noexcept nogil
     cdef double mean(self, Py_ssize_t output, double weight) noexcept nogil
 

@@ -4,7 +4,8 @@ from libc.string cimport memset
 
 from treeforge._kernels.common.numbers cimport exponent_above, power_of_two
 from treeforge._kernels.grow.criteria.base cimport fixed_weight, true_weight
-from treeforge._kernels.simd.vectors cimport TARGET_BITS, simd
+from treeforge._kernels.grow.criteria.coarse cimport MAX_COARSE_RESPONSES
+from treeforge._kernels.simd.vectors cimport TARGET_BITS, Bins, Bounds, Taken, simd
 
 cdef enum:
     MAX_LIGHT_WEIGHT = 1 << 12  # up to here, the rounding of all rows together is far below one outlier
@@ -51,7 +52,7 @@ cdef class Sums(Criterion):
             for output in range(n_outputs):
                 spread = max(spread, self.centre(output, to_one))
             bits = 61 - exponent_above(spread)
-        self.scale = power_of_two(bits - exponent_above(widest))
+        self.widest, self.scale = widest, power_of_two(bits - exponent_above(widest))
         self.resolution = 1 if self.counts else max(n, 1024) * power_of_two(-60)
         for output in range(n_outputs):
             self.origins[output] *= self.scale
@@ -81,6 +82,27 @@ cdef class Sums(Criterion):
         for i in range(self.n):
             spread += fixed_weight(self, i) * fabs(targets[i] * scale - origin)
         return spread
+
+    cdef void offer_bounds(self, double gain_factor) noexcept nogil:
+        cdef double origin, highest_origin = 0
+        cdef Py_ssize_t output
+        if self.n == 2 or self.pair_rows < self.n < self.bin_rows or self.n_outputs > MAX_COARSE_RESPONSES:
+            return
+        for output in range(self.n_outputs):
+            origin = self.origins[output]
+            if fabs(origin) > 1e17 * self.widest * self.scale:  # beyond float32, once it is scaled
+                return
+            self.coarsener.means[output] = origin + <double>self.totals[output] / self.weight
+            highest_origin = max(highest_origin, origin)
+        self.coarsener.targets, self.coarsener.pitch, self.coarsener.scale = self.targets, self.capacity, self.scale
+        self.coarsener.resolution, self.coarsener.widest = self.resolution, self.widest * self.scale
+        self.coarsener.highest = highest_origin + self.coarsener.widest
+        self.coarsener.weigh(self, self.n <= self.pair_rows)
+        self.coarsener.offer(self, self.n_outputs, gain_factor)
+
+    cdef int bound(self, const int32_t* codes, const Bins* bins, Bounds* bounds) except -1 nogil:
+        bounds[0] = simd.bound_coarse_bins(codes, bins, &self.coarsener.node, self.coarsener.scratch)
+        return 0
 
     cdef void fix_terms(self, Py_ssize_t output) noexcept nogil:
         cdef double* targets = self.targets + output * self.capacity
@@ -116,6 +138,19 @@ cdef class Sums(Criterion):
         self.left_weight += taken
         for output in range(self.n_outputs):
             self.left[output] += sum_at(self.terms + output * self.capacity, positions, n)
+
+    cdef void move_between(self, const int32_t* codes, int32_t start, int32_t stop, int32_t* scratch) noexcept nogil:
+        cdef Py_ssize_t output
+        cdef Taken taken = Taken(0, 0)
+        if not self.counts:
+            Criterion.move_between(self, codes, start, stop, scratch)
+            return
+        for output in range(self.n_outputs):
+            taken = simd.weigh_terms(
+                codes, self.n, start, stop, self.counts, self.terms + output * self.capacity, self.left + output
+            )
+        self.left_rows += taken.rows
+        self.left_weight += taken.weight
 
     cdef double side_value(self, bint left) noexcept nogil:
         cdef double total = self.left[0] if left else self.totals[0] - self.left[0]

@@ -6,6 +6,7 @@ INLINE mask between(ints v, int32_t from, int32_t to) { return below(v, splat(to
 #include "bins.h"
 #include "classes.h"
 #include "pairs.h"
+#include "coarse.h"
 #include "rows.h"
 #include "values.h"
 
@@ -13,7 +14,8 @@ const tf_routines TABLE = {
     LANES,
     gather, select_between, find_neighbours, partition, count_smaller,
     list_classes, weigh_classes, pack_classes,
-    extent, compare, count_lower_values, fix_targets, weigh_terms, make_residuals,
+    extent, compare, count_lower_values, fix_targets, weigh_terms,
+    sum_distances, make_residuals, pack_quads, bound_coarse_bins, bound_coarse_pairs,
     pair_classes, pair_sums,
-    add_to_bins, bound_gini, bound_entropy, bound_squared_error,
+    add_to_bins, bound_gini, bound_entropy,
 };

@@ -53,6 +53,14 @@ INLINE ints fetch(const uint8_t *column, size_t stride, const int32_t *rows, int
     return (ints){AT(0), AT(1), AT(2), AT(3), AT(4), AT(5), AT(6), AT(7)};
 }
 
+INLINE void split_quads(const int32_t *quads, ints *series) {
+#define TWO(i) _mm256_set_m128i(_mm_loadu_si128((const __m128i *)quads + i + 4), _mm_loadu_si128((const __m128i *)quads + i))
+    __m256i ab_low = _mm256_unpacklo_epi32(TWO(0), TWO(1)), ab_high = _mm256_unpackhi_epi32(TWO(0), TWO(1));
+    __m256i cd_low = _mm256_unpacklo_epi32(TWO(2), TWO(3)), cd_high = _mm256_unpackhi_epi32(TWO(2), TWO(3));
+    series[0] = (ints)_mm256_unpacklo_epi64(ab_low, cd_low), series[1] = (ints)_mm256_unpackhi_epi64(ab_low, cd_low);
+    series[2] = (ints)_mm256_unpacklo_epi64(ab_high, cd_high), series[3] = (ints)_mm256_unpackhi_epi64(ab_high, cd_high);
+}
+
 INLINE doubles low_half(ints v) { return _mm256_cvtepi32_pd(_mm256_castsi256_si128(M(v))); }
 INLINE doubles high_half(ints v) { return _mm256_cvtepi32_pd(_mm256_extracti128_si256(M(v), 1)); }
 INLINE doubles raise_to(doubles top, doubles v) { return _mm256_max_pd(v, top); }

@@ -41,6 +41,15 @@ INLINE ints fetch(const uint8_t *column, size_t stride, const int32_t *rows, int
     return (ints)(count > HALF ? _mm512_inserti64x4(c, _mm256_setr_epi32(AT(8), AT(9), AT(10), AT(11), AT(12), AT(13), AT(14), AT(15)), 1) : c);
 }
 
+INLINE ints every_other(ints a, ints b, int first) { return (ints)_mm512_permutex2var_epi32(M(a), M(2 * counting_from(0) + first), M(b)); }
+
+INLINE void split_quads(const int32_t *quads, ints *series) {
+    for (int s = 0; s < 2; s++) {
+        ints front = every_other(load(quads), load(quads + 16), s), back = every_other(load(quads + 32), load(quads + 48), s);
+        series[s] = every_other(front, back, 0), series[s + 2] = every_other(front, back, 1);
+    }
+}
+
 INLINE doubles low_half(ints v) { return _mm512_cvtepi32_pd(_mm512_castsi512_si256(M(v))); }
 INLINE doubles high_half(ints v) { return _mm512_cvtepi32_pd(_mm512_extracti64x4_epi64(M(v), 1)); }
 INLINE doubles raise_to(doubles top, doubles v) { return _mm512_max_pd(v, top); }

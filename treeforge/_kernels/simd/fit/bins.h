@@ -4,31 +4,25 @@
  * is D * D / (t * (W - t)), times W. That is convex in t and D, so over all the subsets of a bin it peaks at a corner
  * of their hull. The figures are rounded; the caller allows for that. */
 
-/* Adds each row's amount to its bin in its series, and any second amount two series further on. */
-ROUTINE void add_to_bins(const int32_t *codes, int n, const tf_bins *bins, const int32_t *series, const int32_t *amounts,
-                   const int32_t *more_amounts, int32_t *histogram) {
-    enum { CHUNK = 256 };
-    int32_t cells[CHUNK + LANES], kept[CHUNK + LANES], more_kept[CHUNK + LANES];
-    const int32_t shift = bins->shift, stride = bins->stride, low = bins->span.low, top = bins->span.high + (1 << shift) - 1;
+enum { CHUNK = 256 };
+
+INLINE ints bin_of(ints code, const tf_bins *bins) { return (bins->span.high + (1 << bins->shift) - 1 - code) >> bins->shift; }
+
+/* Adds each row's amount to its bin in its series. Without series and amounts, it counts the rows. */
+ROUTINE void add_to_bins(const int32_t *codes, int n, const tf_bins *shared, const int32_t *series, const int32_t *amounts,
+                         int32_t *histogram) {
+    int32_t cells[CHUNK + LANES], kept[CHUNK + LANES];
+    const tf_bins bins = *shared; /* a copy, which no store can change */
     for (int start = 0; start < n; start += CHUNK) {
         int count = 0, stop = start + CHUNK < n ? start + CHUNK : n;
         for (int i = start; i < stop; i += LANES) {
             ints code = load(codes + i);
-            mask binned = below(splat(low), code) & first_lanes(n - i);
-            keep(binned, load(amounts + i), kept + count);
-            if (more_amounts) keep(binned, load(more_amounts + i), more_kept + count);
-            count += keep(binned, load(series + i) * stride + ((top - code) >> shift), cells + count);
+            mask binned = below(splat(bins.span.low), code) & first_lanes(n - i);
+            keep(binned, series ? load(amounts + i) : splat(1), kept + count);
+            count += keep(binned, (series ? load(series + i) * bins.stride : splat(0)) + bin_of(code, &bins), cells + count);
         }
-        if (more_amounts) {
 #pragma GCC unroll 4
-            for (int i = 0; i < count; i++) {
-                histogram[cells[i]] += kept[i];
-                histogram[cells[i] + 2 * (ptrdiff_t)stride] += more_kept[i];
-            }
-        } else {
-#pragma GCC unroll 4
-            for (int i = 0; i < count; i++) histogram[cells[i]] += kept[i];
-        }
+        for (int i = 0; i < count; i++) histogram[cells[i]] += kept[i];
     }
 }
 
@@ -36,23 +30,34 @@ ROUTINE void add_to_bins(const int32_t *codes, int n, const tf_bins *bins, const
 INLINE floats higher(floats a, floats b) { return (floats)larger((ints)a, (ints)b); }
 INLINE floats gain_at(floats excess, floats taken, floats rest) { return excess * excess / (taken * rest); }
 
-/* Stores the upper bounds of the bins from `b` on, -1 where no cut is possible, and updates the best figures so far. */
-INLINE void record(const tf_bins *bins, int b, ints weight, floats at_end, floats inside, ints *reached, ints *highest) {
+/* The figures so far, over the bins that `record` has seen. */
+typedef struct { ints reached, highest, rows; } progress;
+
+INLINE progress no_progress(void) { return (progress){splat(INT32_MIN), splat(INT32_MIN), splat(0)}; }
+
+/* Stores the upper bounds of the bins from `b` on, -1 where no cut is possible. Their ends count where `is_sure`. */
+INLINE void record(const tf_bins *bins, int b, ints weight, floats at_end, floats inside, mask is_sure, progress *so_far) {
     ints bin = counting_from(b), none = (ints)to_floats(splat(-1));
-    ints upper_bound = pick(below(bin, splat(1)), (ints)at_end, (ints)higher(at_end, inside));
-    upper_bound = pick(below(splat(0), weight) & between(bin, bins->first, bins->last + 1), upper_bound, none);
+    mask has_cuts = below(splat(0), weight);
+    if (bins->min_rows > 1) {
+        ints rows = load(bins->rows + b), too_many = splat(bins->n - bins->min_rows + 1);
+        so_far->rows = last_lane(so_far->rows) + running_sum(rows);
+        has_cuts &= below(splat(bins->min_rows - 1), so_far->rows) & below(so_far->rows - rows, too_many);
+        is_sure &= below(so_far->rows, too_many);
+    }
+    ints upper_bound = pick(has_cuts, pick(below(bin, splat(1)), (ints)at_end, (ints)higher(at_end, inside)), none);
     store(bins->upper_bounds + b, upper_bound);
-    *highest = larger(*highest, upper_bound);
-    *reached = larger(*reached, pick(between(bin, bins->first, bins->last), (ints)at_end, none));
+    so_far->highest = larger(so_far->highest, upper_bound);
+    so_far->reached = larger(so_far->reached, pick(has_cuts & is_sure, (ints)at_end, none));
 }
 
-INLINE tf_bounds bounds_of(ints reached, ints highest) {
-    return (tf_bounds){((floats)splat(largest(reached)))[0], ((floats)splat(largest(highest)))[0]};
+INLINE tf_bounds bounds_of(progress so_far) {
+    return (tf_bounds){((floats)splat(largest(so_far.reached)))[0], ((floats)splat(largest(so_far.highest)))[0]};
 }
 
 INLINE ints weigh_bins(const int32_t *histogram, int stride, const tf_class_node *node) {
     ints weight = {0};
-    for (int k = 0; k < node->n_classes; k++) weight += load(histogram + node->classes[k] * stride);
+    for (int k = 0; k < node->n_first_classes; k++) weight += load(histogram + node->classes[k] * stride);
     return weight;
 }
 
@@ -67,7 +72,8 @@ INLINE ints carry_on(ints weight, int b, int32_t *carry) {
 ROUTINE tf_bounds bound_gini(const tf_bins *bins, const int32_t *histogram, const tf_class_node *node, int32_t *carries) {
     const int n_distinct = node->n_classes == 2 ? 1 : node->n_classes;
     const float per_weight = 1.0f / node->weight;
-    ints taken = {0}, reached = splat(INT32_MIN), highest = reached;
+    ints taken = {0};
+    progress so_far = no_progress();
     for (int b = 0; b < bins->count; b += LANES) {
         ints weight = weigh_bins(histogram + b, bins->stride, node);
         taken = last_lane(taken) + running_sum(weight);
@@ -87,9 +93,9 @@ ROUTINE tf_bounds bound_gini(const tf_bins *bins, const int32_t *histogram, cons
             floats own_last = gain_at(s0 - share * (t0 + others), t0 + others, r1 + w);
             inside += higher(higher(start * start * per_start, end), higher(own_first, own_last));
         }
-        record(bins, b, weight, at_end, inside, &reached, &highest);
+        record(bins, b, weight, at_end, inside, first_lanes(LANES), &so_far);
     }
-    return bounds_of(reached, highest);
+    return bounds_of(so_far);
 }
 
 /* found * ln(found / expected) - found + expected, which is never negative. Zero has a finite logarithm here. */
@@ -104,7 +110,8 @@ INLINE floats deviance(floats found, floats expected) {
  * Expecting any other two weights, such as those at the middle of the bin, only raises it; and then each class's term
  * is convex in that class alone, so it peaks at one end of the bin. */
 ROUTINE tf_bounds bound_entropy(const tf_bins *bins, const int32_t *histogram, const tf_class_node *node, int32_t *carries) {
-    ints taken = {0}, reached = splat(INT32_MIN), highest = reached;
+    ints taken = {0};
+    progress so_far = no_progress();
     for (int b = 0; b < bins->count; b += LANES) {
         ints weight = weigh_bins(histogram + b, bins->stride, node);
         taken = last_lane(taken) + running_sum(weight);
@@ -119,36 +126,7 @@ ROUTINE tf_bounds bound_entropy(const tf_bins *bins, const int32_t *histogram, c
             if (bins->shift) inside += higher(TERM(own_taken, t_middle, r_middle), TERM(own_taken - own, t_middle, r_middle));
 #undef TERM
         }
-        record(bins, b, weight, at_end, inside, &reached, &highest);
+        record(bins, b, weight, at_end, inside, first_lanes(LANES), &so_far);
     }
-    return bounds_of(reached, highest);
-}
-
-/* The four series hold the weight of the falling and the rising rows, then their residuals. A bin's rising rows cannot reach
- * their sum with less weight than the node's largest residual would need; that, and the same for the falling rows, gives
- * four corners. */
-ROUTINE tf_bounds bound_squared_error(const tf_bins *bins, const int32_t *histogram, const tf_sum_node *node) {
-    const int stride = bins->stride;
-    const float mean = node->mean, per_rise = 0.999f / node->largest_rise, per_fall = -0.999f / node->largest_fall;
-    ints taken = {0}, sum = {0}, reached = splat(INT32_MIN), highest = reached;
-    for (int b = 0; b < bins->count; b += LANES) {
-        ints weight = load(histogram + b) + load(histogram + stride + b);
-        ints fall = load(histogram + 2 * stride + b), rise = load(histogram + 3 * stride + b);
-        taken = last_lane(taken) + running_sum(weight);
-        sum = last_lane(sum) + running_sum(rise + fall);
-        floats t1 = to_floats(taken), r1 = to_floats(node->weight - taken), inside = {0};
-        floats at_end = gain_at(to_floats(sum) - mean * t1, t1, r1);
-        if (bins->shift) {
-            floats w = to_floats(weight), t0 = to_floats(taken - weight);
-            floats up = to_floats(rise) * per_rise, down = to_floats(fall) * per_fall;
-            floats peak = to_floats(sum - fall), trough = to_floats(sum - rise);
-#define CORNER(s, part, other_part) gain_at(s - mean * (t0 + (part)), t0 + (part), r1 + (other_part))
-            inside = higher(higher(CORNER(peak, up, w - up), CORNER(peak, w - down, down)),
-                            higher(CORNER(trough, down, w - down), CORNER(trough, w - up, up)));
-            inside = higher(inside, CORNER(to_floats(sum - rise - fall), 0, w));
-#undef CORNER
-        }
-        record(bins, b, weight, at_end, inside, &reached, &highest);
-    }
-    return bounds_of(reached, highest);
+    return bounds_of(so_far);
 }

@@ -43,10 +43,13 @@ ROUTINE tf_taken weigh_classes(const int32_t *codes, int32_t from, int32_t to, c
 /* Fills `words` for pair_classes. */
 ROUTINE void pack_classes(const tf_class_node *node) {
     for (int i = 0; i < node->n; i += LANES) {
-        ints slot = load(node->slots + i), word = {0};
+        ints word = {0};
         wrapping count = (wrapping)load(node->counts + i);
         for (int k = 0; k < node->n_classes; k++) {
-            word = add_where(equal(slot, splat(node->classes[k])), k % 4 ? word : splat(0), (ints)(count << k % 4 * 8));
+            mask is_own = equal(load(node->slots + i), splat(node->classes[k]));
+            for (int output = 1; output < node->n_outputs; output++)
+                is_own |= equal(load(node->slots + output * node->pitch + i), splat(node->classes[k]));
+            word = add_where(is_own, k % 4 ? word : splat(0), (ints)(count << k % 4 * 8));
             store(node->words + k / 4 * TF_MAX_PAIR_ROWS + i, word);
         }
     }

@@ -42,6 +42,11 @@ INLINE ints fetch(const uint8_t *column, size_t stride, const int32_t *rows, int
     return (ints){AT(0), AT(1), AT(2), AT(3)};
 }
 
+INLINE void split_quads(const int32_t *quads, ints *series) {
+    int32x4x4_t split = vld4q_s32(quads);
+    for (int s = 0; s < 4; s++) series[s] = (ints)split.val[s];
+}
+
 INLINE doubles low_half(ints v) { return (doubles)vcvtq_f64_s64(vmovl_s32(vget_low_s32(S(v)))); }
 INLINE doubles high_half(ints v) { return (doubles)vcvtq_f64_s64(vmovl_high_s32(S(v))); }
 

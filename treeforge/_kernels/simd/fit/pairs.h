@@ -1,9 +1,15 @@
 /* The best cut of a small node, with no sort. Each lane takes one row's code as its cut and adds up the rows below it.
  * The gains repeat, operation for operation, the formulas in criteria/. A lane with nothing to its left gets NaN. */
 
-INLINE ints cuts_at(const int32_t *codes, int i, int n, int32_t first_cut) {
-    ints code = load(codes + i);
-    return pick(first_lanes(n - i) & ~below(code, splat(first_cut)), code, splat(0));
+/* Zero for a cut that is not allowed. */
+INLINE ints cuts_at(const int32_t *codes, int i, int n, int32_t first_cut, int min_rows) {
+    ints code = load(codes + i), rows = {0};
+    mask allowed = first_lanes(n - i) & ~below(code, splat(first_cut));
+    if (min_rows > 1) {
+        for (size_t j = 0; j < (size_t)n; j++) rows = add_where(below(splat(codes[j]), code), rows, splat(1));
+        allowed &= between(rows, min_rows, n - min_rows + 1);
+    }
+    return pick(allowed, code, splat(0));
 }
 
 INLINE void keep_best(const doubles *gains, doubles top, const int32_t *codes, const int32_t *left_weights, int n, tf_cut *best) {
@@ -20,11 +26,11 @@ INLINE void keep_best(const doubles *gains, doubles top, const int32_t *codes, c
     *best = (tf_cut){gain, lowest, left_weight};
 }
 
-ROUTINE void pair_classes(const int32_t *codes, int n, int32_t first_cut, const tf_class_node *node, tf_cut *best) {
+ROUTINE void pair_classes(const int32_t *codes, int n, int32_t first_cut, int min_rows, const tf_class_node *node, tf_cut *best) {
     int32_t left_weights[TF_MAX_PAIR_ROWS];
     doubles gains[TF_MAX_PAIR_ROWS / HALF], top = (doubles){0} - INFINITY;
     for (int i = 0; i < n; i += LANES) {
-        ints cut = cuts_at(codes, i, n, first_cut), left_weight = {0}, left_squares = {0}, right_squares = {0}, bytes = {0};
+        ints cut = cuts_at(codes, i, n, first_cut, min_rows), left_weight = {0}, left_squares = {0}, right_squares = {0}, bytes = {0};
         for (int k = 0; k < node->n_classes; k++, bytes >>= 8) {
             if (k % 4 == 0) {
                 const int32_t *words = node->words + k / 4 * TF_MAX_PAIR_ROWS;
@@ -32,7 +38,7 @@ ROUTINE void pair_classes(const int32_t *codes, int n, int32_t first_cut, const 
                 for (size_t j = 0; j < (size_t)n; j++) bytes = add_where(below(splat(codes[j]), cut), bytes, splat(words[j]));
             }
             ints left = bytes & 255, right = (int32_t)node->totals[node->classes[k]] - left;
-            left_weight += left;
+            if (k < node->n_first_classes) left_weight += left;
             left_squares += left * left;
             right_squares += right * right;
         }
@@ -52,11 +58,11 @@ INLINE doubles squared_error_gain(doubles left_weight, doubles high, doubles low
 }
 
 /* A row's two words hold the low 23 bits of its weighted target, and the rest of it above a byte of weight. */
-ROUTINE void pair_sums(const int32_t *codes, int n, int32_t first_cut, const tf_sum_node *node, tf_cut *best) {
+ROUTINE void pair_sums(const int32_t *codes, int n, int32_t first_cut, int min_rows, const tf_sum_node *node, tf_cut *best) {
     int32_t left_weights[TF_MAX_PAIR_ROWS];
     doubles gains[TF_MAX_PAIR_ROWS / HALF], top = (doubles){0} - INFINITY;
     for (int i = 0; i < n; i += LANES) {
-        ints cut = cuts_at(codes, i, n, first_cut), low = {0}, high = {0};
+        ints cut = cuts_at(codes, i, n, first_cut, min_rows), low = {0}, high = {0};
         for (size_t j = 0; j < (size_t)n; j++) {
             mask is_left = below(splat(codes[j]), cut);
             low = add_where(is_left, low, splat(node->words[2 * j]));

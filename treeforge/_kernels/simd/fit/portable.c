@@ -42,6 +42,17 @@ INLINE ints fetch(const uint8_t *column, size_t stride, const int32_t *rows, int
     return (ints){AT(0), AT(1), AT(2), AT(3)};
 }
 
+/* Reads LANES groups of four numbers, and gives a vector for each place in a group. */
+INLINE void split_quads(const int32_t *quads, ints *series) {
+    ints a = load(quads), b = load(quads + 4), c = load(quads + 8), d = load(quads + 12);
+    ints ab_low = {a[0], b[0], a[1], b[1]}, ab_high = {a[2], b[2], a[3], b[3]};
+    ints cd_low = {c[0], d[0], c[1], d[1]}, cd_high = {c[2], d[2], c[3], d[3]};
+    series[0] = (ints)(longs){((longs)ab_low)[0], ((longs)cd_low)[0]};
+    series[1] = (ints)(longs){((longs)ab_low)[1], ((longs)cd_low)[1]};
+    series[2] = (ints)(longs){((longs)ab_high)[0], ((longs)cd_high)[0]};
+    series[3] = (ints)(longs){((longs)ab_high)[1], ((longs)cd_high)[1]};
+}
+
 INLINE doubles low_half(ints v) { return (doubles){v[0], v[1]}; }
 INLINE doubles high_half(ints v) { return (doubles){v[2], v[3]}; }
 

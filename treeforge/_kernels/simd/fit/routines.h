@@ -18,28 +18,43 @@ typedef struct { double low, high; int has_missing; } tf_extent;
 typedef struct { double gain; int32_t code; int64_t left_weight; } tf_cut;
 
 /* Bins of 2**shift codes, counted down from the highest code, which has bin 0 to itself. The lowest has none.
- * Cuts are allowed inside bins `first` to `last`, and at the low end of bins `first` to `last` - 1. */
-typedef struct { tf_span span; int32_t shift, count, stride, first, last; float *upper_bounds; } tf_bins;
+ * A cut must leave `min_rows` of the node's `n` on each side; if that is more than one, `rows` counts those in each bin. */
+typedef struct { tf_span span; int32_t shift, count, stride, n, min_rows; int32_t *rows; float *upper_bounds; } tf_bins;
 
 /* The best gain at the end of any bin, and the highest upper bound. */
 typedef struct { float reached, upper_bound; } tf_bounds;
 
-/* A node as its classes. `words` holds each row's weight in its class's byte, four classes to a word. */
+/* A node as its classes. `words` holds each row's weight in its class's byte, four classes to a word.
+ * The first `n_first_classes` are those of the first output; the slots of the outputs are `pitch` apart. */
 typedef struct {
-    int32_t n, n_classes, weight;
+    int32_t n, n_classes, n_first_classes, n_outputs, weight;
+    size_t pitch;
     const int32_t *slots, *counts, *classes;
     const int64_t *totals;
     int32_t *words;
     double unsplit;
 } tf_class_node;
 
-/* A node as its targets: in fixed point (`sum`, `words`), and as coarse residuals from the mean (the rest). */
+/* A small node as its targets in fixed point. */
+typedef struct { int32_t weight; int64_t sum; int32_t *words; } tf_sum_node;
+
+/* One response of a coarse node. All four are for one unit of weight. */
 typedef struct {
-    int32_t weight;
-    int64_t sum;
-    int32_t *words, *signs, *residuals;
-    float mean, largest_rise, largest_fall;
-} tf_sum_node;
+    float mean;  /* of the response itself */
+    float drift; /* the mean of its residuals, which only rounding keeps from zero */
+    float largest_rise, largest_fall;
+} tf_response;
+
+/* A node in 32 bits: each row's weight, and its weighted residual from the mean of each response. */
+typedef struct {
+    int32_t n, n_responses, weight;
+    int is_deviance; /* the gain is the sum of the responses' Poisson deviances, and not of their squared errors */
+    float least_sum; /* a cut is sure to be allowed only if each response has a greater sum on each side */
+    const int32_t *weights;
+    int32_t *residuals, *quads; /* for each response, and for each two after the first, `pitch` rows apart */
+    size_t pitch;
+    tf_response *responses;
+} tf_coarse_node;
 
 typedef struct {
     int lanes;
@@ -59,16 +74,19 @@ typedef struct {
     void (*count_lower_values)(const double *values, int n, int32_t *counts);
     int64_t (*fix_targets)(const double *targets, const int32_t *counts, int n, double scale, double origin, int64_t *terms);
     tf_taken (*weigh_terms)(const int32_t *codes, int n, int32_t from, int32_t to, const int32_t *counts, const int64_t *terms, int64_t *sum);
-    double (*make_residuals)(const double *targets, const int32_t *counts, int n, double scale, double mean, tf_sum_node *);
+    /* coarse.h */
+    double (*sum_distances)(const double *targets, const int32_t *weights, int n, double scale, double mean);
+    void (*make_residuals)(const double *targets, double scale, double mean, double coarsening, int response, tf_coarse_node *);
+    void (*pack_quads)(const tf_coarse_node *);
+    tf_bounds (*bound_coarse_bins)(const int32_t *codes, const tf_bins *, const tf_coarse_node *, int32_t *scratch);
+    tf_bounds (*bound_coarse_pairs)(const int32_t *codes, int32_t first_cut, int min_rows, const tf_coarse_node *, float *gains);
     /* pairs.h */
-    void (*pair_classes)(const int32_t *codes, int n, int32_t first_cut, const tf_class_node *, tf_cut *best);
-    void (*pair_sums)(const int32_t *codes, int n, int32_t first_cut, const tf_sum_node *, tf_cut *best);
+    void (*pair_classes)(const int32_t *codes, int n, int32_t first_cut, int min_rows, const tf_class_node *, tf_cut *best);
+    void (*pair_sums)(const int32_t *codes, int n, int32_t first_cut, int min_rows, const tf_sum_node *, tf_cut *best);
     /* bins.h */
-    void (*add_to_bins)(const int32_t *codes, int n, const tf_bins *, const int32_t *series, const int32_t *amounts,
-                  const int32_t *more_amounts, int32_t *histogram);
+    void (*add_to_bins)(const int32_t *codes, int n, const tf_bins *, const int32_t *series, const int32_t *amounts, int32_t *histogram);
     tf_bounds (*bound_gini)(const tf_bins *, const int32_t *histogram, const tf_class_node *, int32_t *carries);
     tf_bounds (*bound_entropy)(const tf_bins *, const int32_t *histogram, const tf_class_node *, int32_t *carries);
-    tf_bounds (*bound_squared_error)(const tf_bins *, const int32_t *histogram, const tf_sum_node *);
 } tf_routines;
 
 extern const tf_routines tf_portable, tf_neon, tf_avx2, tf_avx512;

@@ -59,26 +59,3 @@ ROUTINE tf_taken weigh_terms(const int32_t *codes, int n, int32_t from, int32_t 
     *sum += added;
     return (tf_taken){rows, weight};
 }
-
-/* Fills the node's residuals, as finely as lets their sum fit 31 bits. `targets * scale - mean` is a residual in
- * fixed point; the result is how many coarse units make one of those. */
-ROUTINE double make_residuals(const double *targets, const int32_t *counts, int n, double scale, double mean, tf_sum_node *node) {
-    int64_t spread = 0;
-    for (int i = 0; i < n; i++) spread += counts[i] * ((int64_t)fabs(targets[i] * scale - mean) + 1);
-    double coarsening = 0x1p30 / spread;
-    int32_t *restrict signs = node->signs, *restrict residuals = node->residuals;
-    int32_t sum = 0, rise = 1, fall = 1;
-    for (int i = 0; i < n; i++) {
-        double exact = (targets[i] * scale - mean) * coarsening;
-        int32_t residual = (int32_t)(exact + copysign(0.5, exact)), weight = counts[i];
-        signs[i] = residual > 0;
-        residuals[i] = weight * residual;
-        sum += weight * residual;
-        rise = residual > rise ? residual : rise;
-        fall = -residual > fall ? -residual : fall;
-    }
-    node->mean = (float)sum / node->weight;
-    node->largest_rise = rise;
-    node->largest_fall = fall;
-    return coarsening;
-}

@@ -1,0 +1,27 @@
+from libc.stdint cimport int32_t
+
+from treeforge._kernels.common.workspace cimport Workspace
+from treeforge._kernels.grow.criteria.base cimport Criterion
+from treeforge._kernels.simd.vectors cimport CoarseNode
+
+cdef enum:
+    MAX_COARSE_RESPONSES = 64
+
+
+cdef class Coarsener(Workspace):
+    cdef CoarseNode node
+    cdef int32_t* scratch  # for `bound_coarse_bins`
+    cdef int32_t* rounded_weights
+    cdef bint for_pairs, is_rounded
+    cdef bint needs_positive_sums  # of each response on each side, for a cut to be allowed
+    cdef double unit  # of coarse weight, in the criterion's fixed point
+    cdef double lightest  # no coarse weight is less
+
+    # Fill these, then call `offer`. A response is `targets * scale`; the responses are `pitch` apart.
+    cdef const double* targets
+    cdef Py_ssize_t pitch
+    cdef double scale, resolution, widest, highest
+    cdef double means[MAX_COARSE_RESPONSES]
+
+    cdef void weigh(self, Criterion criterion, bint for_pairs) noexcept nogil
+    cdef void offer(self, Criterion criterion, int n_responses, double gain_factor) noexcept nogil

@@ -1,0 +1,181 @@
+/* Bounds from a node that is rounded to 32 bits, whatever its weights and however many its responses. A large node gets a
+ * bound for each bin, as in bins.h. A small one gets the rounded gain of each cut, as in pairs.h. */
+
+/* The weighted distances of `targets * scale` from `mean`. Their sum may depend on the lanes, as only bounds follow it. */
+ROUTINE double sum_distances(const double *targets, const int32_t *weights, int n, double scale, double mean) {
+    doubles sums = {0};
+    double sum = 0;
+    int i = 0;
+    for (; i + HALF <= n; i += HALF) {
+        doubles residual = (doubles)load(targets + i) * scale - mean;
+        sums += low_half(load(weights + i)) * (doubles)((longs)residual & INT64_MAX);
+    }
+    for (; i < n; i++) sum += weights[i] * fabs(targets[i] * scale - mean);
+    for (int lane = 0; lane < HALF; lane++) sum += sums[lane];
+    return sum;
+}
+
+ROUTINE void make_residuals(const double *targets, double scale, double mean, double coarsening, int response, tf_coarse_node *node) {
+    int32_t *restrict residuals = node->residuals + response * node->pitch;
+    const int32_t *restrict weights = node->weights;
+    int32_t sum = 0;
+    for (int i = 0, n = node->n; i < n; i++) {
+        double exact = (targets[i] * scale - mean) * coarsening * weights[i];
+        sum += residuals[i] = (int32_t)(exact + copysign(0.5, exact));
+    }
+    node->responses[response] = (tf_response){mean * coarsening, (float)sum / node->weight, 0, 0};
+}
+
+/* One response's gain, if one side has the weight `taken` and the residuals `sum`. */
+INLINE floats coarse_gain(const int is_deviance, const tf_response *response, floats sum, floats taken, floats rest) {
+    floats excess = sum - response->drift * taken;
+    if (!is_deviance) return gain_at(excess, taken, rest);
+    floats own = response->mean * taken, other = response->mean * rest;
+    return deviance(higher(own + excess, (floats){0}), own) + deviance(higher(other - excess, (floats){0}), other);
+}
+
+INLINE mask has_sums(const tf_coarse_node *node, const tf_response *response, floats sum, floats taken, floats rest) {
+    ints least = (ints)((floats){0} + node->least_sum);
+    return below(least, (ints)(response->mean * taken + sum)) & below(least, (ints)(response->mean * rest - sum));
+}
+
+/* The weights must sum to less than 2**23, so that a byte beside them can count the rows. */
+ROUTINE tf_bounds bound_coarse_pairs(const int32_t *codes, int32_t first_cut, int min_rows, const tf_coarse_node *node, float *gains) {
+    const int n = node->n;
+    int32_t words[TF_MAX_PAIR_ROWS];
+    ints none = (ints)to_floats(splat(-1));
+    progress so_far = no_progress();
+    for (int i = 0; i < n; i += LANES) store(words + i, (ints)((wrapping)load(node->weights + i) << 8) + 1);
+    for (int i = 0; i < n; i += LANES) {
+        ints cut = cuts_at(codes, i, n, first_cut, 1), left = {0}, sum = {0};
+        for (size_t j = 0; j < (size_t)n; j++) {
+            mask is_left = below(splat(codes[j]), cut);
+            left = add_where(is_left, left, splat(words[j]));
+            sum = add_where(is_left, sum, splat(node->residuals[j]));
+        }
+        mask allowed = between(left & 255, min_rows, n - min_rows + 1), is_sure = allowed;
+        floats taken = to_floats(left >> 8), rest = to_floats(node->weight - (left >> 8)), gain = {0};
+        for (int k = 0; k < node->n_responses; k++) {
+            const int32_t *residuals = node->residuals + k * node->pitch;
+            if (k) sum = splat(0);
+            for (size_t j = 0; k && j < (size_t)n; j++) sum = add_where(below(splat(codes[j]), cut), sum, splat(residuals[j]));
+            gain += coarse_gain(node->is_deviance, node->responses + k, to_floats(sum), taken, rest);
+            if (node->least_sum) is_sure &= has_sums(node, node->responses + k, to_floats(sum), taken, rest);
+        }
+        store(gains + i, pick(allowed, (ints)gain, none));
+        so_far.highest = larger(so_far.highest, pick(allowed, (ints)gain, none));
+        so_far.reached = larger(so_far.reached, pick(is_sure, (ints)gain, none));
+    }
+    return bounds_of(so_far);
+}
+
+/* Four figures of a row, which one addition puts in its bin. A row's first quad has its weight, a count of one, and the
+ * first response's residual as a fall and a rise, of which one is zero. Each further quad has two more responses. */
+typedef int32_t quad TF_VECTOR(16);
+
+/* Also finds each response's largest rise and fall. */
+ROUTINE void pack_quads(const tf_coarse_node *node) {
+    const int n = node->n;
+    for (int k = 0; k < node->n_responses; k++) {
+        const int32_t *restrict residuals = node->residuals + k * node->pitch, *restrict weights = node->weights;
+        int32_t *restrict quads = node->quads + (k + 1) / 2 * 4 * node->pitch;
+        ints rise = (ints)((floats){0} + 1e-20f), fall = rise;
+        for (int i = 0; i < n; i += LANES) {
+            floats each = to_floats(load(residuals + i)) / to_floats(load(weights + i));
+            rise = pick(first_lanes(n - i), larger(rise, (ints)each), rise);
+            fall = pick(first_lanes(n - i), larger(fall, (ints)-each), fall);
+        }
+        node->responses[k].largest_rise = ((floats)splat(largest(rise)))[0];
+        node->responses[k].largest_fall = ((floats)splat(largest(fall)))[0];
+        if (k % 2) continue; /* it shares a quad with the next */
+        const int32_t *restrict earlier = k ? residuals - node->pitch : weights;
+        for (ptrdiff_t i = 0; i < n; i++) {
+            quads[4 * i] = k && earlier[i] > 0 ? 0 : earlier[i];
+            quads[4 * i + 1] = !k ? 1 : earlier[i] > 0 ? earlier[i] : 0;
+            quads[4 * i + 2] = residuals[i] > 0 ? 0 : residuals[i];
+            quads[4 * i + 3] = residuals[i] > 0 ? residuals[i] : 0;
+        }
+    }
+    if (node->n_responses % 2) return;
+    const int32_t *last = node->residuals + (node->n_responses - 1) * node->pitch;
+    int32_t *quads = node->quads + node->n_responses / 2 * 4 * node->pitch;
+    for (ptrdiff_t i = 0; i < n; i++) memcpy(quads + 4 * i, &(quad){last[i] > 0 ? 0 : last[i], last[i] > 0 ? last[i] : 0}, sizeof(quad));
+}
+
+/* Fills four series of `histogram` for each quad. `cells` is room for as many figures. */
+INLINE void add_quads_to_bins(const int32_t *codes, const tf_bins bins, const tf_coarse_node *node, int32_t *restrict histogram,
+                              int32_t *restrict cells) {
+    const ptrdiff_t n = node->n, n_quads = node->n_responses / 2 + 1, stride = bins.stride;
+    int32_t offsets[CHUNK + LANES], positions[CHUNK + LANES];
+    memset(cells, 0, n_quads * stride * sizeof(quad));
+    for (int start = 0; start < n; start += CHUNK) {
+        int count = 0, stop = start + CHUNK < n ? start + CHUNK : n;
+        for (int i = start; i < stop; i += LANES) {
+            ints code = load(codes + i);
+            mask binned = below(splat(bins.span.low), code) & first_lanes(n - i);
+            keep(binned, 4 * counting_from(i - start), positions + count);
+            count += keep(binned, 4 * bin_of(code, &bins), offsets + count);
+        }
+        for (int q = 0; q < n_quads; q++) {
+            const int32_t *quads = node->quads + 4 * (q * node->pitch + start);
+            int32_t *sums = cells + 4 * q * stride;
+#pragma GCC unroll 4
+            for (int i = 0; i < count; i++) {
+                quad row, sum;
+                memcpy(&row, quads + positions[i], sizeof row);
+                memcpy(&sum, sums + offsets[i], sizeof sum);
+                sum += row;
+                memcpy(sums + offsets[i], &sum, sizeof sum);
+            }
+        }
+    }
+    for (ptrdiff_t q = 0; q < n_quads; q++)
+        for (ptrdiff_t b = 0; b < bins.count; b += LANES) {
+            ints series[4];
+            split_quads(cells + 4 * (q * stride + b), series);
+            for (int s = 0; s < 4; s++) store(histogram + (4 * q + s) * stride + b, series[s]);
+        }
+}
+
+/* A bin's rising rows cannot reach their sum with less weight than the node's largest rise would need. That, and the same
+ * for the falling rows, gives four corners besides the bin's two ends. */
+INLINE tf_bounds bound_corners(const int is_deviance, const tf_bins *bins, const int32_t *histogram, const tf_coarse_node *node,
+                               int32_t *carries) {
+    const int stride = bins->stride;
+    ints taken = {0};
+    progress so_far = no_progress();
+    for (int b = 0; b < bins->count; b += LANES) {
+        ints weight = load(histogram + b);
+        taken = last_lane(taken) + running_sum(weight);
+        floats w = to_floats(weight), t0 = to_floats(taken - weight), t1 = to_floats(taken);
+        floats r1 = to_floats(node->weight - taken), at_end = {0}, inside = {0};
+        mask is_sure = first_lanes(LANES);
+        for (int k = 0; k < node->n_responses; k++) {
+            const tf_response *response = node->responses + k;
+            ints fall = load(histogram + (2 * k + 2) * stride + b), rise = load(histogram + (2 * k + 3) * stride + b);
+            ints sum = carry_on(rise + fall, b, carries + k);
+            floats end = coarse_gain(is_deviance, response, to_floats(sum), t1, r1);
+            at_end += end;
+            if (is_deviance && node->least_sum) is_sure &= has_sums(node, response, to_floats(sum), t1, r1);
+            if (bins->shift == 0) continue;
+            floats up = to_floats(rise) * (0.999998f / response->largest_rise), peak = to_floats(sum - fall);
+            floats down = to_floats(fall) * (-0.999998f / response->largest_fall), trough = to_floats(sum - rise);
+#define CORNER(s, part, other_part) coarse_gain(is_deviance, response, s, t0 + (part), r1 + (other_part))
+            floats corner = higher(higher(CORNER(peak, up, w - up), CORNER(peak, w - down, down)),
+                                   higher(CORNER(trough, down, w - down), CORNER(trough, w - up, up)));
+            inside += higher(corner, higher(end, CORNER(to_floats(sum - rise - fall), 0, w)));
+#undef CORNER
+        }
+        record(bins, b, weight, at_end, inside, is_sure, &so_far);
+    }
+    return bounds_of(so_far);
+}
+
+/* `scratch` has room for two histograms. */
+ROUTINE tf_bounds bound_coarse_bins(const int32_t *codes, const tf_bins *shared, const tf_coarse_node *node, int32_t *scratch) {
+    tf_bins bins = *shared;
+    int32_t *spare = scratch + (node->n_responses / 2 + 1) * 4 * bins.stride;
+    bins.rows = scratch + bins.stride;
+    add_quads_to_bins(codes, bins, node, scratch, spare);
+    return node->is_deviance ? bound_corners(1, &bins, scratch, node, spare) : bound_corners(0, &bins, scratch, node, spare);
+}
