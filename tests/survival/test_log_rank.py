@@ -59,6 +59,24 @@ def test_a_few_rows_that_outweigh_the_others_do_not_blur_them(heavy, seed):
     check(SurvivalTree(random_state=0, **SMALLEST).fit(X, y, weights), X, y, weights, exact=True)
 
 
+@pytest.mark.parametrize("n_values", [9, 300, 5000])
+@pytest.mark.parametrize("weight", [1, 1000, 0.7])
+def test_cuts_that_gain_nothing_halve_the_node(n_values, weight):
+    """Each value of x has the same five outcomes."""
+    X = np.repeat(np.arange(n_values) - 3.0, 5)[:, None]
+    y = outcomes(np.tile([1, 0, 1, 1, 0], n_values), np.tile([1, 2, 3, 4, 5], n_values))
+    for table in (X, sparse.csc_array(X)):
+        tree = SurvivalTree(**SMALLEST).fit(table, y, np.full(len(y), weight))
+        assert tree.get_depth() == np.ceil(np.log2(n_values))
+
+
+def test_one_event_among_a_billion():
+    """The crowd is in the weights. Around the event, neighbouring cuts differ in the fifth digit."""
+    X, y = np.arange(41.0)[:, None], outcomes(np.arange(41) == 25, np.ones(41))
+    weights = np.array([6e8, *[2e4] * 24, 1, *[2e4] * 14, 4e8])
+    check(SurvivalTree(max_depth=1, **SMALLEST).fit(X, y, weights), X, y, weights, exact=True)
+
+
 @pytest.mark.parametrize("bootstrap", [True, False])
 @pytest.mark.parametrize("kind", [RandomSurvivalForest, ExtraSurvivalTrees])
 def test_the_trees_of_a_forest(kind, bootstrap):

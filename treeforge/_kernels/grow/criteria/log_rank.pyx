@@ -18,6 +18,7 @@ cdef enum:
     LOOKAHEAD = 8
 
 cdef double ONE_ROW = 1 + 1e-9  # real weights that add up to one on paper may exceed it after rounding
+cdef double LAST_DIGIT = 512  # of a float64 as large as all the residuals together, in their fixed point
 cdef double ROUNDING = 1e-6  # generous, for a lower bound that is kept by subtracting floats
 
 
@@ -49,6 +50,7 @@ cdef class LogRank(Criterion):
     cdef int64_t* events  # their weight at each of the node's times
     cdef Cumulative* cumulative
     cdef int64_t total_residual, left_residual
+    cdef double negligible_square  # rounding alone can give U² this size
     cdef double total_reach, left_reach
     cdef double least_variance, reached  # lower bounds on V, and on the gain of the scan's best cut
     cdef const uint64_t* ahead  # the key that the scan will come to in `LOOKAHEAD` steps
@@ -126,6 +128,7 @@ cdef class LogRank(Criterion):
             total += self.node[i].residual
             total_reach += self.node[i].reach
         self.total_residual, self.total_reach = total, total_reach
+        self.negligible_square = (self.n + LAST_DIGIT * (self.risk_sets.n_times + 4)) ** 2
         self.gain_unit, self.bounds_first = self.weight_unit / scale / scale, self.n >= self.bin_rows
         return True
 
@@ -210,7 +213,8 @@ cdef class LogRank(Criterion):
     cdef inline double square(self) noexcept nogil:
         """On paper both sides give one U, but for its sign. The smaller sum is taken, so that they do here too."""
         cdef double left = self.left_residual, right = self.total_residual - self.left_residual
-        return min(left * left, right * right)
+        cdef double square = min(left * left, right * right)
+        return square if square > self.negligible_square else 0
 
     cdef inline double gain(self, double to_beat) noexcept nogil:
         cdef double square = self.square()
