@@ -1,7 +1,6 @@
 """Forests on tables as they are read, with no encoding and no imputing.
 
-    python -m benchmarks.tables FOLDER frames        from pandas, Polars and PyArrow, against an array
-    python -m benchmarks.tables FOLDER categories    sets of levels against ordinal codes
+    python -m benchmarks.tables FOLDER    from pandas, Polars and PyArrow, against an array
 
 Each Parquet file in FOLDER is a table whose column `target` is to be predicted. Prints Markdown.
 """
@@ -9,13 +8,11 @@ Each Parquet file in FOLDER is a table whose column `target` is to be predicted.
 import argparse
 import os
 import sys
-from functools import partial
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow.parquet as pq
-from sklearn.metrics import accuracy_score, r2_score, roc_auc_score
 
 from treeforge import RandomForestClassifier, RandomForestRegressor
 from treeforge._data.tables import read_training_table
@@ -30,9 +27,9 @@ READERS = {
 }
 
 
-def make_forest(classifies, options, seed=0, **arguments):
+def make_forest(classifies, options, **arguments):
     kind = RandomForestClassifier if classifies else RandomForestRegressor
-    return kind(options.trees, n_jobs=options.jobs, random_state=seed, **arguments)
+    return kind(options.trees, n_jobs=options.jobs, random_state=0, **arguments)
 
 
 def text_columns(frame):
@@ -87,44 +84,18 @@ def compare_frames(paths, options):
         print_row(path.stem, *shape, figure(from_array), *ratios, copied, f"{array.size * 8 / 1e6:.0f}")
 
 
-def held_out_score(frame, y, classifies, options, seed):
-    """The area under the ROC curve for two classes, accuracy for more, R² for numbers; on a random fifth."""
-    held_out = np.random.default_rng(seed).permutation(len(y)) < len(y) // 5
-    forest = make_forest(classifies, options, seed).fit(frame[~held_out], y[~held_out])
-    if classifies and forest.n_classes_ == 2:
-        return roc_auc_score(y[held_out], forest.predict_proba(frame[held_out])[:, 1])
-    return (accuracy_score if classifies else r2_score)(y[held_out], forest.predict(frame[held_out]))
-
-
-def compare_categories(paths, options):
-    print_header("table", "most levels", "categories", "ordinal codes", "with identifiers: categories", "codes")
-    for path in paths:
-        frame = READERS["pandas"](path)
-        if text_columns(frame).empty:
-            continue
-        y, classifies = datasets.read_target(path)
-        identified = frame.assign(identifier=np.random.default_rng(0).permutation(len(y)).astype(str))
-        forms = frame, with_ordinal_codes(frame), identified, with_ordinal_codes(identified)
-        scorers = (partial(held_out_score, form, y, classifies, options) for form in forms)
-        scores = (f"{np.mean(list(map(score, range(options.splits)))):.4f}" for score in scorers)
-        print_row(path.stem, f"{frame[text_columns(frame)].nunique().max():,}", *scores)
-
-
 def main():
-    comparisons = {"frames": compare_frames, "categories": compare_categories}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=reporting.folder, help="of Parquet files")
-    parser.add_argument("comparison", choices=comparisons)
     parser.add_argument("--only", nargs="+", metavar="NAME", help="files, without suffix")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="threads (default: all)")
     parser.add_argument("--trees", type=int, default=100, help="(default: 100)")
-    parser.add_argument("--seconds", type=float, default=4, help="frames: repeat a file's fits this long (default: 4)")
-    parser.add_argument("--splits", type=int, default=1, help="categories: average over so many (default: 1)")
+    parser.add_argument("--seconds", type=float, default=4, help="repeat a file's fits this long (default: 4)")
     options = parser.parse_args()
 
     files = {path.stem: path for path in sorted(options.folder.glob("*.parquet"))}
     reporting.print_setting(["treeforge"], options.jobs)
-    comparisons[options.comparison]([files[name] for name in reporting.choose(options.only or files, files)], options)
+    compare_frames([files[name] for name in reporting.choose(options.only or files, files)], options)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 
 from treeforge._kernels.common.workspace cimport Workspace
+from treeforge._kernels.grow.level_orders cimport LevelOrders
 from treeforge._kernels.grow.levels cimport Levels
 from treeforge._kernels.grow.split_search cimport SplitSearch
 from treeforge._kernels.table.columns cimport Columns
@@ -18,14 +19,15 @@ cdef class FeatureCodes(Workspace):
     cdef Columns columns
     cdef SplitSearch search
     cdef Levels levels
+    cdef LevelOrders level_orders  # None for a single tree that seeks the best cuts
     cdef object ranks
     cdef Feature* features
     cdef size_t row_pitch
     cdef int by_row_rows
-    cdef bint random_thresholds, shuffle_rare_levels, bounds_sparse
+    cdef bint random_thresholds, bounds_sparse
     cdef double* values
 
-    cdef uint64_t tree_seed, node_seed
+    cdef uint64_t node_seed
     cdef const int32_t* rows
     cdef int n
 

@@ -1,15 +1,20 @@
 from libc.float cimport DBL_MAX
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, isnan
 from libc.stdint cimport INT32_MAX
 
 from treeforge._kernels.common.random cimport mix, next_below, next_fraction
+from treeforge._kernels.grow.level_orders cimport Orders, choose_order
 from treeforge._kernels.grow.levels cimport look_up
 from treeforge._kernels.grow.split_search cimport MISSING_LEFT, MISSING_RIGHT, NO_MISSING, Ordering
 from treeforge._kernels.simd.vectors cimport Extent, Span, simd
 from treeforge._kernels.table.ranking cimport Ranking, rank
 
+import numpy as np
+
+# The rows for each level from which a forest's node orders the levels by its own targets. With fewer, that overfits.
 cdef enum:
-    ROWS_PER_TRUSTED_LEVEL = 100  # with fewer, ordering the levels by their targets overfits a full-grown forest
+    TRUSTED_ROWS = 100
+    TRUSTED_TELLING_ROWS = 16  # for levels that explain half of the variance or more
 
 
 cdef class FeatureCodes(Workspace):
@@ -20,8 +25,7 @@ cdef class FeatureCodes(Workspace):
 
     def __init__(self, Columns columns, ranks, SplitSearch split_search, settings):
         self.columns, self.ranks, self.search = columns, ranks, split_search
-        self.random_thresholds, self.shuffle_rare_levels = settings.random_thresholds, settings.shuffle_rare_levels
-        self.bounds_sparse = settings.strategy.sparse_bound
+        self.random_thresholds, self.bounds_sparse = settings.random_thresholds, settings.strategy.sparse_bound
         self.features = <Feature*>self.reserve(columns.n_features, sizeof(Feature))
         self.values = <double*>self.reserve(columns.n_rows, sizeof(double))
         cdef const signed char[::1] directions = settings.monotonic
@@ -30,7 +34,9 @@ cdef class FeatureCodes(Workspace):
         for f in range(0 if directions is None else columns.n_features):
             self.features[f].direction = directions[f]
         if n_levels is not None:
-            self.levels = Levels(columns.n_rows, n_levels)
+            self.levels = Levels(columns.n_rows, np.max(n_levels) + 1, split_search.sorter)
+            if settings.shuffle_rare_levels or settings.random_thresholds:
+                self.level_orders = LevelOrders(split_search.criterion, split_search.sorter, n_levels)
             for f in range(columns.n_features):
                 self.features[f].n_levels = n_levels[f]
         if ranks is not None:
@@ -41,18 +47,12 @@ cdef class FeatureCodes(Workspace):
         """Tell whether the feature varies in the node."""
         cdef Feature* column = &self.features[feature]
         cdef Ordering* ordering = self.search.next
-        cdef int32_t mask
         ordering.feature, ordering.draw, ordering.direction = feature, draw, column.direction
         ordering.missing, ordering.first_cut = NO_MISSING, 0
+        if column.n_levels:
+            return try_random_levels(self) if self.random_thresholds else try_levels(self)
         if column.width:
-            ordering.n_coded, mask = self.n, <int32_t>(0xFFFFFFFFU >> 8 * (4 - column.width))
-            if self.n <= self.by_row_rows:
-                self.search.criterion.effort.reads_by_row += 1
-                ordering.span = simd.gather(column.by_row, self.row_pitch, mask, self.rows, self.n, ordering.codes)
-            else:
-                ordering.span = simd.gather(column.by_column, column.width, mask, self.rows, self.n, ordering.codes)
-            if column.n_levels:
-                return try_levels(self, column)
+            ordering.n_coded, ordering.span = self.n, gather(self, column, self.rows, self.n, ordering.codes)
             return try_ranks(self, column.has_missing and ordering.span.low == 0)
 
         ordering.n_coded, ordering.positions = self.columns.find(feature, self.rows, self.n), self.columns.positions
@@ -62,8 +62,6 @@ cdef class FeatureCodes(Workspace):
             if self.search.criterion.upper_bound(ordering.positions, ordering.n_coded) < self.search.known_gain:
                 return True
         self.columns.read(feature, self.rows, ordering.n_coded, self.values)
-        if column.n_levels:
-            return try_random_levels(self, mix(self.node_seed - draw))
         if self.random_thresholds:
             return try_random_threshold(self, mix(self.node_seed - draw))
         cdef Ranking ranking
@@ -85,6 +83,16 @@ cdef locate_ranks(
         self.features[f].by_column, self.features[f].by_row = &by_column[f, 0], &by_row[0, offset]
         self.features[f].width, self.features[f].has_missing = widths[f], has_missing[f]
         offset += widths[f]
+
+
+cdef inline Span gather(
+    FeatureCodes self, const Feature* column, const int32_t* rows, int n, int32_t* codes
+) noexcept nogil:
+    cdef int32_t mask = <int32_t>(0xFFFFFFFFU >> 8 * (4 - column.width))
+    if n > self.by_row_rows:
+        return simd.gather(column.by_column, column.width, mask, rows, n, codes)
+    self.search.criterion.effort.reads_by_row += 1
+    return simd.gather(column.by_row, self.row_pitch, mask, rows, n, codes)
 
 
 cdef inline int n_codes(FeatureCodes self) noexcept nogil:
@@ -151,34 +159,77 @@ cdef inline double threshold_between(double low, double high, double fraction) n
     return threshold if low <= threshold < high else low
 
 
-cdef int try_levels(FeatureCodes self, const Feature* column) except -1 nogil:
-    """The ordering comes with the ranks of the rows' levels, and these are put in another order."""
+cdef int try_levels(FeatureCodes self) except -1 nogil:
+    """Order the levels by the node's own targets where those can be trusted, and else as the tree has drawn them."""
     cdef Ordering* ordering = self.search.next
-    cdef int32_t feature = ordering.feature, first_group = not column.has_missing
-    cdef int response, draw = ordering.draw, n_trusted = self.n // ROWS_PER_TRUSTED_LEVEL
+    cdef int32_t feature = ordering.feature
+    cdef const int32_t* groups = ordering.codes
+    cdef int response, n_responses, draw = ordering.draw
+    ordering.n_coded, ordering.span = self.n, read_groups(self, feature, self.rows, self.n, ordering.codes)
     if ordering.span.high - ordering.span.low <= 1:  # one way to divide them, or none
         return try_ranks(self, False)
 
-    if not self.shuffle_rare_levels or n_trusted >= 2:
-        self.levels.load_ranks(ordering.codes, self.n, first_group)
-        if not self.shuffle_rare_levels or n_trusted >= self.levels.n_present:
-            for response in range(1 if self.levels.n_present == 2 else self.search.criterion.count_responses()):
-                ordering = self.search.next
-                ordering.feature, ordering.draw, ordering.direction, ordering.missing = feature, draw, 0, NO_MISSING
-                ordering.n_coded, ordering.first_cut = self.n, 0
-                ordering.span = self.levels.order_by_target(self.search.criterion, response, ordering.codes)
-                self.search.try_next()
+    cdef int most_levels = self.n if self.level_orders is None else count_trusted_levels(self, feature)
+    if most_levels >= 2 and self.levels.load(groups, self.n, most_levels):
+        n_responses = 1 if self.levels.n_present == 2 else self.search.criterion.count_responses()
+        for response in range(n_responses):
+            ordering.span = self.levels.order_by_target(self.search.criterion, response, ordering.codes)
+            self.search.try_next()
+            ordering, groups = self.search.next, self.levels.groups
+            ordering.feature, ordering.draw, ordering.direction, ordering.missing = feature, draw, 0, NO_MISSING
+            ordering.n_coded, ordering.first_cut = self.n, 0
+        if n_responses == 1 or self.level_orders is None:  # else the tree's orders add the responses taken together
             return True
 
-    cdef const int32_t* shuffled = self.levels.shuffle(feature, self.tree_seed)
-    ordering.span = look_up(shuffled + first_group, ordering.codes, self.n, ordering.codes)
-    return try_ranks(self, ordering.span.low == 0)
+    cdef uint64_t random = mix(self.node_seed - draw)
+    cdef const int32_t* order = choose_order(drawn_orders(self, feature), next_fraction(&random))
+    ordering.span = look_up(order, groups, self.n, ordering.codes)
+    return try_ranks(self, False)
 
 
-cdef int try_random_levels(FeatureCodes self, uint64_t random) except -1 nogil:
-    self.levels.load(self.values, self.n)
-    if self.levels.n_present == 1:
+cdef int try_random_levels(FeatureCodes self) except -1 nogil:
+    """Cut one of the tree's orders at random."""
+    cdef Ordering* ordering = self.search.next
+    cdef Span span = read_groups(self, ordering.feature, self.rows, self.n, ordering.codes)
+    if span.low == span.high:
         return False
-    self.search.next.span = self.levels.toss(random, self.search.next.codes)
-    self.search.try_next()
-    return True
+    cdef uint64_t random = mix(self.node_seed - ordering.draw)
+    cdef const int32_t* order = choose_order(drawn_orders(self, ordering.feature), next_fraction(&random))
+    span = look_up(order, ordering.codes, self.n, ordering.codes)
+    cdef int32_t last_left = span.low + next_below(&random, span.high - span.low)
+    cdef int i
+    for i in range(self.n):
+        ordering.codes[i] = ordering.codes[i] > last_left
+    ordering.n_coded, ordering.span = self.n, Span(0, 1)
+    return try_ranks(self, False)
+
+
+cdef inline int count_trusted_levels(FeatureCodes self, int32_t feature) except -1 nogil:
+    """The most levels that the node may order itself: more if they are telling, and one order will do."""
+    cdef double n_trusted = self.n // TRUSTED_ROWS
+    if n_trusted <= self.features[feature].n_levels and self.level_orders.covariance.size == 1:
+        n_trusted = max(n_trusted, min(2 * drawn_orders(self, feature).signal, 1.0) * self.n / TRUSTED_TELLING_ROWS)
+    return <int>n_trusted
+
+
+cdef inline const Orders* drawn_orders(FeatureCodes self, int32_t feature) except NULL nogil:
+    """The tree's orders of a feature's levels, which are drawn when they are first needed."""
+    if not self.level_orders.orders[feature].count:
+        read_groups(self, feature, self.level_orders.rows, self.level_orders.n, self.level_orders.groups)
+        self.level_orders.draw(feature)
+    return &self.level_orders.orders[feature]
+
+
+cdef inline Span read_groups(
+    FeatureCodes self, int32_t feature, const int32_t* rows, int n, int32_t* groups
+) noexcept nogil:
+    """Number the rows' levels, with the missing values as one more."""
+    if self.features[feature].width:
+        return gather(self, &self.features[feature], rows, n, groups)
+    cdef Span span = Span(INT32_MAX, 0)
+    cdef int i
+    self.columns.read(feature, rows, n, self.values)
+    for i in range(n):
+        groups[i] = 0 if isnan(self.values[i]) else <int32_t>self.values[i] + 1
+        span = Span(min(span.low, groups[i]), max(span.high, groups[i]))
+    return span

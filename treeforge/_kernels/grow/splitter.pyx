@@ -1,3 +1,6 @@
+from libc.math cimport isnan
+from libc.stdint cimport INT32_MAX
+
 from treeforge._kernels.common.interrupt cimport count_work
 from treeforge._kernels.common.random cimport mix, next_below
 from treeforge._kernels.grow.constant_features cimport is_constant, is_empty
@@ -25,7 +28,7 @@ cdef class Splitter(Workspace):
 
     cdef void start_tree(self, uint64_t seed) noexcept nogil:
         cdef int i
-        self.features.tree_seed = self.random = mix(seed + 1)
+        self.random = mix(seed + 1)
         self.n_drawable, self.level_sets_size = self.n_features, 0
         for i in range(self.n_features):
             self.drawable[i] = i
@@ -47,6 +50,8 @@ cdef class Splitter(Workspace):
         cdef bint any_varies = False
         self.features.rows, self.features.n = rows, node.n
         self.random = self.features.node_seed = node.seed
+        if node.depth == 0 and self.features.level_orders is not None:
+            self.features.level_orders.start_tree(node.seed)
         self.features.columns.start_node(rows, node.n)
         self.constants.visit(rows, node.start, node.n)
         self.search.start_node()
@@ -138,20 +143,26 @@ cdef void spread_codes(Splitter self, const int32_t* rows, int n) noexcept nogil
 cdef int list_levels(Splitter self, const int32_t* rows, int n, Split* split) except -1 nogil:
     """Append the levels that do not go with the missing values."""
     cdef Ordering* best = self.search.best
-    cdef int i = 0
-    self.features.columns.read(best.feature, rows, n, self.features.values)
-    self.features.levels.load(self.features.values, n)
-    if self.features.levels.has_missing:
-        while self.features.levels.groups[i]:
-            i += 1
-        split.missing_left = best.codes[i] < best.cut.code
+    cdef double* values = self.features.values
+    cdef int32_t* positions = self.search.positions
+    cdef int i, n_listed
+    self.features.columns.read(best.feature, rows, n, values)
+    for i in range(n):
+        if isnan(values[i]):
+            split.missing_left = best.codes[i] < best.cut.code
+            break
+    if split.missing_left:
+        n_listed = simd.select(best.codes, n, best.cut.code, INT32_MAX, positions)
+    else:
+        n_listed = simd.select(best.codes, n, 0, best.cut.code, positions)
+    for i in range(n_listed):
+        values[i] = values[positions[i]]
 
-    cdef int64_t start = self.level_sets_size, needed = start + self.features.levels.n_present + 2
+    cdef int64_t start = self.level_sets_size
+    cdef int64_t needed = start + 1 + min(n_listed, self.features.features[best.feature].n_levels)
     if needed > self.level_sets.shape[0]:
         with gil:
             self.level_sets = np.concatenate([self.level_sets, np.empty(needed + 1024, np.int32)])
-    self.level_sets[start] = self.features.levels.list_side(
-        best.codes, best.cut.code, not split.missing_left, &self.level_sets[start + 1]
-    )
+    self.level_sets[start] = self.features.levels.list_levels(values, n_listed, &self.level_sets[start + 1])
     split.point.levels, self.level_sets_size = start, start + 1 + self.level_sets[start]
     return 0

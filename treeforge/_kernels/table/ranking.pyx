@@ -1,8 +1,8 @@
 """From values to dense rank codes: equal values share a code, and a greater value has a greater one."""
 
 from libc.math cimport fabs, isnan
-from libc.stdint cimport UINT32_MAX, int64_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.stdint cimport UINT32_MAX, int64_t, uint64_t
+from libc.string cimport memset
 
 from treeforge._kernels.common.interrupt cimport count_work
 from treeforge._kernels.common.numbers cimport DoubleBits
@@ -87,14 +87,6 @@ cdef inline int sort_by_low_bits(const double* values, uint64_t* keys, int n, So
         keys[i] = make_key(bits, position_of(keys[i]))
         low, high = min(low, bits), max(high, bits)
     return sorter.sort(keys, n, low, high)
-
-
-cdef inline uint32_t single_order(double value) noexcept nogil:
-    """Bits that order as the number does. Adding zero turns -0.0 into 0.0."""
-    cdef float single = <float>(value + 0.0)
-    cdef int32_t bits
-    memcpy(&bits, &single, sizeof(bits))
-    return <uint32_t>bits ^ (<uint32_t>(bits >> 31) | 0x80000000U)
 
 
 cdef inline uint64_t double_order(double value) noexcept nogil:
