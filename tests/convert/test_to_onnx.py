@@ -15,7 +15,7 @@ from numpy.testing import assert_array_equal
 import treeforge as tf
 from treeforge._kernels.tree.arrays import LEAF, ClassLeaves, Routing
 from treeforge._model.tree import Tree
-from treeforge.convert import _onnx_trees, to_onnx
+from treeforge.convert import _onnx_graph, to_onnx
 
 each_dtype = pytest.mark.parametrize("dtype", [np.float64, np.float32])
 
@@ -40,7 +40,9 @@ def as_matrix(X, converted):
     """The recipe of docs/converting.md."""
     features = json.loads(converted.metadata_props[0].value)
     columns = [
-        pd.Index(feature["levels"]).get_indexer(X[feature["name"]]) if "levels" in feature else X[feature["name"]]
+        pd.Index(feature["levels"]).get_indexer(X[feature["name"]].map(str, na_action="ignore"))
+        if "levels" in feature
+        else X[feature["name"]]
         for feature in features
     ]
     return np.column_stack(columns).astype(np.float64)
@@ -93,6 +95,35 @@ def test_a_tree_of_depth_1499():
     assert_same(tf.DecisionTreeClassifier().fit(X, np.arange(1500) % 2), X)
 
 
+def chain(depth):
+    """A tree that peels off one whole number at each level, and predicts whether it is odd."""
+    tree, ones = tf.DecisionTreeClassifier().fit([[0], [1]], [0, 1]), np.ones(depth + 1, np.int32)
+    features, no_sets = np.int32([0, LEAF] * depth + [LEAF]), np.int32([])
+    routing = Routing(features, np.arange(depth) + 0.5, np.zeros(depth, np.uint8), no_sets, no_sets)
+    leaves = ClassLeaves(ones, ones, np.arange(depth + 1, dtype=np.int32) % 2, np.ones(depth + 1))
+    tree._adopt(replace(tree._fitted, trees=(Tree("gini", routing, leaves),)))
+    return tree
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the stack is smaller there")
+def test_the_deepest_tree_that_is_converted_runs():
+    assert run(to_onnx(chain(10_000)), np.array([[9_999.0], [10_000]]))["label"].tolist() == [1, 0]
+
+
+def test_a_tree_that_would_crash_onnxruntime_is_refused():
+    with pytest.raises(ValueError, match=r"tree of depth 12,000: .* deeper than 10,000"):
+        to_onnx(chain(12_000))
+
+
+@pytest.mark.parametrize("categorical_features", [None, [0]])
+def test_trees_of_one_leaf_among_others(categorical_features):
+    X = np.random.default_rng(0).integers(20, size=(300, 3)).astype(float)
+    forest = tf.RandomForestClassifier(30, categorical_features=categorical_features, random_state=0)
+    forest.fit(X, np.arange(300) < 2)
+    assert 1 < sum(tree.get_n_leaves() == 1 for tree in forest) < 29
+    assert_same(forest, np.vstack([X, np.full((3, 3), [[np.nan], [np.inf], [-np.inf]])]))
+
+
 def test_many_tiny_trees():
     X = np.arange(4.0)[:, None]
     for seed in range(8):
@@ -106,6 +137,7 @@ def test_text_is_passed_as_positions_and_numbers_as_they_are(kind, n_levels, dty
     X, y = make_table(n_levels)
     X["grade"] = pd.Categorical.from_codes(np.arange(len(X)) % 4 - 1, ["low", "medium", "high"], ordered=True)
     X["rank"] = pd.Categorical.from_codes(np.arange(len(X)) % 4 - 1, [3, 1, 2], ordered=True)
+    X["band"] = pd.cut(X["size"], [0, 1, 2, 4])
     model, rows = kind(5, random_state=0).fit(X, y), with_strangers(X)
     matrix = as_matrix(rows, to_onnx(model)).astype(dtype)
     assert_same(model, rows, matrix)
@@ -143,15 +175,33 @@ def test_labels_come_back_as_they_were(y):
     assert found["label"].tolist() == list(y)
 
 
-def test_what_onnx_cannot_hold_is_refused(monkeypatch):
+def test_what_onnx_cannot_hold_is_refused():
     with pytest.raises(ValueError, match="labels such as"):
         to_onnx(tf.DecisionTreeClassifier().fit([[0], [1]], np.array(["2020-01-01", "2021-01-01"], "M8[D]")))
     tree = tf.DecisionTreeRegressor().fit([[0], [1]], [0, 1])
     with pytest.raises(ValueError, match="float64 or float32"):
         to_onnx(tree, dtype=np.float16)
-    monkeypatch.setattr(_onnx_trees, "MAX_BYTES", 100)
+
+
+@pytest.mark.parametrize("bulk", ["numbers", "sets", "numeric levels", "long levels", "long labels"])
+def test_a_model_is_refused_just_before_it_is_too_large(bulk, monkeypatch):
+    rng = np.random.default_rng(0)
+    codes, y = rng.integers(4, size=(3_000, 12)), rng.integers(2, size=3_000)
+    words = np.array([letter * 50_000 for letter in "aßc€"], object)
+    X, y, depth = {
+        "numbers": lambda: (rng.random((3_000, 300)), y, None),
+        "sets": lambda: (pd.DataFrame(codes).astype("category"), y, None),
+        "numeric levels": lambda: (pd.DataFrame(rng.random(codes.shape)).astype("category"), y, 1),
+        "long levels": lambda: (pd.DataFrame(words[codes[:40, :1]]), y[:40], 1),
+        "long labels": lambda: (codes[:40], words[codes[:40, 0]], 1),
+    }[bulk]()
+    forest = tf.ExtraTreesClassifier(8, max_depth=depth, max_features=1, random_state=0).fit(X, y)
+    size = to_onnx(forest).ByteSize()
+    monkeypatch.setattr(_onnx_graph, "MAX_BYTES", size + 12_000)
+    assert to_onnx(forest).ByteSize() == size > 300_000
+    monkeypatch.setattr(_onnx_graph, "MAX_BYTES", size - 1)
     with pytest.raises(ValueError, match="2 GB"):
-        to_onnx(tree)
+        to_onnx(forest)
 
 
 def test_without_onnx_the_error_says_what_to_install(monkeypatch):

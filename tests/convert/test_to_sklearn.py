@@ -25,7 +25,7 @@ import treeforge as tf
 from estimator_cases import make_data
 from treeforge.convert import from_sklearn, to_sklearn
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:This model has categories")
 
 
 @each_case
@@ -107,6 +107,15 @@ def test_it_takes_the_same_array_of_categories():
     X = np.array([[10.0], [20], [30], [np.nan], [15]])
     ours = tf.DecisionTreeRegressor(categorical_features=[0]).fit(X[:4], [5, 0, 6, 9])
     assert to_sklearn(ours).predict(X).tolist() == [5, 0, 6, 9, 9]
+
+
+@needs_categories
+@pytest.mark.parametrize("ordered", [False, True])
+def test_categories_bring_a_warning_of_the_tools_that_misread_them(ordered):
+    X = pd.DataFrame({"x": [1, 2], "grade": pd.Categorical(["a", "b"], ordered=ordered)})
+    with pytest.warns(UserWarning, match=r"feature 'grade'.*shap and treelite.*explain.shap_values") as caught:
+        to_sklearn(tf.ExtraTreesRegressor(3).fit(X, [0, 1]))
+    assert [warning.filename for warning in caught] == [__file__]
 
 
 def test_columns_that_scikit_learn_cannot_take_are_refused_by_name():

@@ -41,7 +41,7 @@ def to_onnx(model: Model, *, dtype: DTypeLike = np.float64) -> Any:
         graph.output(f"label{suffix}", graph.add("Gather", labels, winners), labels.dtype, [])
         graph.output(f"probabilities{suffix}", shares, np.float64, [len(labels)])
         start += len(labels)
-    graph.model.metadata_props.add(key="features", value=json.dumps(_describe_features(fitted.schema)))
+    graph.annotate("features", json.dumps(_describe_features(fitted.schema)))
     return graph.model
 
 

@@ -1,5 +1,6 @@
 """A treeforge tree or forest as a scikit-learn one, through the private state that it pickles."""
 
+import warnings
 from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any, TypeAlias
@@ -45,6 +46,12 @@ def to_sklearn(model: Model) -> Any:
         converted.feature_names_in_ = fitted.schema.names.copy()
     if levels:
         _add_encoder(converted, levels)
+        warnings.warn(
+            f"This model has categories, first {fitted.schema.describe(min(levels))}. scikit-learn predicts right from "
+            "it, but shap and treelite misread its categorical splits, and give wrong values without an error. Use "
+            "treeforge.explain.shap_values to explain it, and to_onnx to deploy it.",
+            stacklevel=2,
+        )
     return converted
 
 
