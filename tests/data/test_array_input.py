@@ -20,7 +20,7 @@ def unaligned(array):
 @pytest.mark.parametrize(
     "form",
     [X.tolist(), X.view(np.matrix), unaligned(X), np.ma.array(X), [tuple(row) for row in X]]
-    + [X.astype(dtype) for dtype in (">f8", ">i2", np.float16, np.longdouble, object, str)],
+    + [X.astype(dtype) for dtype in (">f8", ">i2", np.float16, np.longdouble, object)],
 )
 def test_any_form_of_an_array_gives_the_same_numbers(form):
     numbers, schema = fitted(form)
@@ -59,7 +59,7 @@ def test_masked_cells_are_missing(dtype):
     assert masked.data[1, 1] == 4
 
 
-@pytest.mark.parametrize("dtype", ["u1", "f8", object, str])
+@pytest.mark.parametrize("dtype", ["u1", "f8", object])
 def test_a_list_of_masked_rows_keeps_its_masks(dtype):
     rows = list(np.ma.array(X.astype(dtype), mask=X == 4))
     expected = np.where(X == 4, NAN, X)
@@ -92,7 +92,7 @@ def test_a_wholly_masked_column_of_large_integers_is_missing():
         (X * 1j, ValueError, "Complex"),
         (np.zeros(3, "f4,f4"), TypeError, "structured"),
         ([[1, "a"]], ValueError, "Column 1 of X holds text.*categorical_features"),
-        (X.astype(int).astype(str), ValueError, "Column 0 of X holds text"),
+        (X.astype(str), ValueError, "Column 0 of X holds text"),
         (np.array([[1, {}]]), TypeError, "Column 1 of X.*dict"),
         ([[10**400]], ValueError, "Column 0 of X.*too large"),
         (np.broadcast_to(np.float16(0), (2**30 + 1, 2**20)), ValueError, "limit"),
@@ -125,6 +125,10 @@ def test_categorical_features_picks_columns_of_an_array(wanted):
     assert np.shares_memory(table.blocks[2], X)
     assert_array_equal(schema.n_levels, [0, 4, 0])
     assert_array_equal(cells(read_table(np.array([[5, 7, 5], [5, 5, 5]]), schema)), [[5, 2, 5], [5, NAN, 5]])
+
+
+def test_text_in_an_array_is_converted_at_predict():
+    assert_array_equal(cells(read_table(X.astype(str), Schema(3))), X)
 
 
 def test_text_in_a_list_of_rows_can_be_named_as_categorical():

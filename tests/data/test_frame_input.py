@@ -231,7 +231,7 @@ def test_an_empty_table_is_refused(convert):
 
 
 def test_a_column_missing_at_predict_is_named():
-    with pytest.raises(ValueError, match=r"lacks.*'b'"):
+    with pytest.raises(ValueError, match=r"lacks.*'b'. Its other columns are 'B'"):
         read_table(ABC.rename(columns={"b": "B"}), fitted(ABC)[1])
 
 

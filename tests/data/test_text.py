@@ -157,6 +157,11 @@ def later(request):
         (["12:00", "never"], [NOON.time()], [0]),
         (pd.Categorical([5, 2**60, 2**60 + 1]), ["5.0", str(2**60 + 1), "6"], [0, 2, NAN]),
         (pd.Categorical([NOON]), ["2025-06-01T12:00", "2025-06-01"], [0, NAN]),
+        (
+            [dt.timedelta(1)],
+            ["P1DT0H1M0.5S", "PT2H", "1 days 00:00:01", "-1 day, 23:59:59"],
+            [86460.5, 7200, 86401, -1],
+        ),
         (pd.Categorical(["", "a"]), ["", "a"], [0, 1]),
     ],
 )
@@ -174,6 +179,7 @@ def test_a_cell_is_converted_to_the_kind_at_fit(later, at_fit, cells, numbers):
         ([NOON], ["today"], "'today'"),
         ([NOON.replace(tzinfo=dt.UTC)], ["2025-06-01T12:00"], "'2025-06-01T12:00'"),
         (pd.Categorical([101, 102]), ["101", "B7"], "'B7'"),
+        ([dt.timedelta(1)], ["P1M"], "'P1M'"),
         (PLANS, [2], "2"),
         (["01", "1", "x"], [1], "1, which could be '01' or '1'"),
         ([str(2**60 + 1), "x"], [float(2**60 + 1)], "lost digits"),
@@ -192,6 +198,8 @@ def test_a_category_that_no_row_has_is_not_read():
 def test_a_level_in_other_spacing_or_case_is_matched_with_a_warning(later):
     with pytest.warns(DataWarning, match="Column 'c' of X has ' basic'.* read as 'basic'.* 1 more"):
         assert_array_equal(later(PLANS, ["GOLD", " basic", "plus", "new"]), [1, 0, 2, NAN])
+    with pytest.warns(DataWarning, match="read as 'Zürich'"):
+        assert later(["Bern", "Zürich"], ["Zu\u0308rich"]) == [1]
 
 
 @pytest.mark.parametrize(("levels", "cell"), [(["GOLD", "gold"], "Gold"), (["102", "B7"], "0102")])

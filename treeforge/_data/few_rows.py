@@ -19,7 +19,7 @@ from treeforge._data.frames import as_frame, unregistered_extension
 from treeforge._data.kinds import READABLE_AS
 from treeforge._data.schema import NUMBER, Feature, Schema, apply_feature
 from treeforge._data.series import is_instance
-from treeforge._data.text import parse_number, parse_time
+from treeforge._data.text import parse_duration, parse_number, parse_time
 from treeforge._data.times import PER_SECOND, nanoseconds_of
 from treeforge._kernels.table.layout import Dense
 from treeforge._kernels.table.python_rows import read_plain_cells
@@ -168,6 +168,8 @@ def _read_cell(cell: Any, feature: Feature) -> Any:
             return ... if feature.spellings.resembling(cell) else nan
         if not cell.strip() or feature.kind == "empty":
             return nan
+        if feature.kind == "duration":
+            return ... if (ticks := parse_duration(cell)) is None else _read_time("duration", ticks, feature)
         if (cell := parse_number(cell) if feature.kind == "number" else parse_time(cell)) is None:
             return ...
     if type(cell) in _NUMBERS:

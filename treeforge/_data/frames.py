@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from treeforge._data.arrays import as_array, is_numeric
 from treeforge._data.column import Column, column_of_array, column_of_objects
 from treeforge._data.series import is_instance, read_extension, read_series
+from treeforge._exceptions import warn_about_data
 
 Indices = NDArray[np.intp]
 
@@ -72,6 +73,20 @@ def as_frame(data: Any, name: str) -> Frame:
     return (
         as_frame(frame.to_arrow(), name) if isinstance(frame, nw.DataFrame) else ArrayFrame(as_array(data, name), name)
     )
+
+
+def warn_if_misaligned(X: Any, **others: Any) -> None:
+    """Rows are paired by position, which is hardly meant where pandas would pair them otherwise."""
+    if not is_instance(X, "pandas", "DataFrame"):
+        return
+    for name, other in others.items():
+        if not is_instance(other, "pandas", "Series", "DataFrame") or X.index.equals(other.index):
+            continue
+        if len(X) == len(other) and X.index.isin(other.index).all() and other.index.isin(X.index).all():
+            warn_about_data(
+                f"X and {name} have the same index labels in another order. Their rows are paired by position, not by "
+                f"the index. Pass {name}.loc[X.index] to pair them by label, or {name}.to_numpy() if this is meant."
+            )
 
 
 class ArrayFrame(Frame):

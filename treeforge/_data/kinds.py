@@ -15,8 +15,8 @@ from treeforge._data.arrays import as_block
 from treeforge._data.column import Column, unusable
 from treeforge._data.distinct import LARGEST_EXACT_INTEGER, object_array
 from treeforge._data.series import is_instance
-from treeforge._data.text import parse_number, parse_numbers, parse_times, without_blanks
-from treeforge._data.times import times_of_objects, to_seconds
+from treeforge._data.text import parse_duration, parse_number, parse_numbers, parse_times, without_blanks
+from treeforge._data.times import from_nanoseconds, nanoseconds_of, to_seconds
 from treeforge._exceptions import quote
 
 Kind = Literal["number", "text", "bytes", "date", "datetime", "instant", "duration", "time", "empty"]
@@ -126,7 +126,7 @@ def _standard_form(items: list[Any], kind: Kind) -> NDArray[Any]:
             return object_array([str.__str__(item) if isinstance(item, str) else str(item) for item in items])
         case "bytes":
             return object_array(list(map(bytes, items)))
-    return times_of_objects(items, "m8" if kind in ("duration", "time") else "M8")
+    return from_nanoseconds(list(map(nanoseconds_of, items)), "m8" if kind in ("duration", "time") else "M8")
 
 
 def to_numbers(column: Column) -> NDArray[Any]:
@@ -165,6 +165,9 @@ def parse_as(column: Column, kind: Kind, *, exact: bool = False) -> tuple[Kind, 
             return kind, replace(column, values=floats)
         numbers = list(map(parse_number, texts))
         return None if None in numbers else (kind, replace(column, values=exact_numbers(numbers)))
+    if kind == "duration":
+        ticks: list[Any] = list(map(parse_duration, texts))
+        return None if None in ticks else (kind, replace(column, values=from_nanoseconds(ticks, "m8")))
     if (times := parse_times(texts)) is None:
         return None
     parsed = classify(replace(column, values=times[0], zoned=times[1]))

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+import unicodedata
 from collections.abc import Hashable
 from dataclasses import replace
 from functools import cached_property
@@ -109,7 +110,7 @@ def match_text(column: Column, index: dict[Any, int], spellings: Spellings) -> N
         else:
             unmatched[text] = found
     for cells, outcome in (
-        (matched, "which is not a level. It is read as {}, which differs only in spaces or letter case"),
+        (matched, "which is not a level. It is read as {}, which differs only in spaces, letter case or encoding"),
         (unmatched, "which resembles {} but is not a level. It counts as missing"),
     ):
         if cells:
@@ -162,7 +163,7 @@ def _meaning_of(text: str) -> Meaning | None:
 
 
 def _fold(text: str) -> str:
-    return text.strip().casefold()
+    return unicodedata.normalize("NFC", text.strip().casefold())  # an accent may be a character of its own
 
 
 def _either(levels: list[str], numbers: list[int]) -> str:

@@ -31,6 +31,7 @@ _SPELLINGS: dict[Kind, str] = {
     "datetime": "2025-06-01T14:30:00",
     "instant": "2025-06-01T14:30:00+02:00",
     "time": "14:30:00",
+    "duration": "P1DT2H30M",
 }
 
 
@@ -151,6 +152,27 @@ def apply_feature(column: Column, feature: Feature) -> NDArray[Any]:
                 f"{column.name} has no value that was seen at fit, so all of it counts as missing. It holds "
                 f"{quote(column.cell(int(present.argmax())))}, where the levels are like {quote(feature.levels[0])}."
             )
+    return numbers
+
+
+def continue_feature(
+    column: Column, feature: Feature, categorical: bool, weights: NDArray[np.float64] | None
+) -> NDArray[Any]:
+    """The numbers of a column in a warm start. It may lack levels of the earlier trees, but cannot add any."""
+    numbers = apply_feature(column, feature)
+    if feature.levels is not None or feature.kind == "empty":
+        is_new = np.isnan(numbers) & without_blanks(column).present() & (weights is None or weights > 0)
+        if is_new.any():
+            raise ValueError(f"{column.name} holds {quote(column.cell(int(is_new.argmax())))}, which is new.")
+    if feature.kind == "empty" or (column.declared == "values" and not categorical):
+        return numbers
+    ordered = column.declared in ("ordered", "conflicting") and not categorical
+    if feature.levels is None or feature.ordered != ordered:
+        raise ValueError(f"{column.name} is now declared as {'ordered ' * ordered}categories.")
+    if ordered:
+        places = apply_feature(replace(column, codes=np.unique(np.asarray(column.codes))), feature)
+        if (np.diff(places[~np.isnan(places)]) < 0).any():
+            raise ValueError(f"{column.name} has its levels in another order.")
     return numbers
 
 

@@ -1,6 +1,6 @@
 """The way in for X: at fit, where it sets the schema, and at predict, where it has to match it."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from numbers import Integral
 from typing import Any
 
@@ -13,8 +13,8 @@ from treeforge._data.column import Column
 from treeforge._data.few_rows import read_few_rows
 from treeforge._data.frames import Frame, Indices, RecordsFrame, as_frame
 from treeforge._data.kinds import IN_WORDS
-from treeforge._data.schema import BOOLEAN, NUMBER, Feature, Schema, apply_feature, learn_feature
-from treeforge._data.text import infer_text, warn_if_not_categories
+from treeforge._data.schema import BOOLEAN, NUMBER, Feature, Schema, apply_feature, continue_feature, learn_feature
+from treeforge._data.text import infer_text, is_text, warn_if_not_categories
 from treeforge._exceptions import SparseCategoriesError
 from treeforge._kernels.table.layout import MAX_FEATURES, MAX_ROWS, Dense, Table
 
@@ -29,9 +29,18 @@ def count_rows(X: Any) -> int:
 
 
 def read_training_table(
-    X: Any, categorical_features: Any = None, weights: NDArray[np.float64] | None = None
+    X: Any,
+    categorical_features: Any = None,
+    weights: NDArray[np.float64] | None = None,
+    *,
+    earlier: Schema | None = None,
+    text_cells: dict[int, int] | None = None,
 ) -> tuple[Table, Schema]:
-    """X for growing trees, and its schema. A value seen only in rows of weight zero is not a level."""
+    """X for growing trees, and its schema. A value seen only in rows of weight zero is not a level.
+
+    For a warm start, X is read with the kinds and levels of the `earlier` schema, if it has the same columns.
+    A part of a larger table is not warned of. Instead, `text_cells` is filled in for `settle_text`.
+    """
     if sparse.is_sparse(X):
         check_shape(X.shape)
         if select_categorical(categorical_features, X.shape[1], None):
@@ -45,17 +54,38 @@ def read_training_table(
     encoded: dict[int, Feature] = {}
     booleans: set[int] = set()
 
+    labels = {frame.columns, earlier and earlier.columns} - {None}
+    if earlier and (earlier.n_features != n_features or len(labels) > 1):
+        earlier = None
+
+    def note_text(position: int, feature: Feature, n_cells: int) -> None:
+        if text_cells is not None:
+            text_cells[position] = n_cells
+        elif feature.levels is not None:
+            warn_if_not_categories(frame.describe(position), feature.levels, n_cells)
+
     def learn(position: int, column: Column) -> NDArray[Any]:
-        feature, numbers = learn_feature(infer_text(column, position in categorical), position in categorical, weights)
-        if frame.columns is None and feature.levels is not None and position not in categorical:
-            # In an array, text is as likely to be numbers that nobody parsed.
-            raise ValueError(
-                f"{column.name} holds {IN_WORDS[feature.kind]}. Convert it to numbers, list it in "
-                "categorical_features, or pass a data frame."
-            )
-        if feature.kind == "text" and column.declared == "values" and position not in categorical:
-            assert feature.levels is not None
-            warn_if_not_categories(column.name, feature.levels, int(np.count_nonzero(~np.isnan(numbers))))
+        is_listed = position in categorical
+        if earlier:
+            feature = earlier.encoded.get(position, NUMBER)
+            try:
+                numbers = continue_feature(column, feature, is_listed, weights)
+            except ValueError as error:
+                raise ValueError(
+                    "warm_start cannot add trees: this data differs from the earlier fit's in the type or levels of "
+                    f"{earlier.describe(position)}. {error}"
+                ) from None
+        elif frame.columns is None and not is_listed:
+            feature, numbers = learn_feature(column, False, weights)
+            if feature.levels is not None:  # in an array, text is as likely to be levels as numbers that nobody parsed
+                raise ValueError(
+                    f"{column.name} holds {IN_WORDS[feature.kind]}. Convert it to numbers, list it in "
+                    "categorical_features, or pass a data frame."
+                )
+        else:
+            feature, numbers = learn_feature(infer_text(column, is_listed), is_listed, weights)
+            if column.declared == "values" and not is_listed and (feature.kind == "text" or is_text(column)):
+                note_text(position, feature, int(np.count_nonzero(~np.isnan(numbers))))
         if feature is BOOLEAN:
             booleans.add(position)
         elif feature is not NUMBER:
@@ -63,7 +93,7 @@ def read_training_table(
         return numbers
 
     positions = np.arange(n_features)
-    blocks = _numeric_blocks(frame, positions, categorical)
+    blocks = _numeric_blocks(frame, positions, categorical.union(earlier.encoded if earlier else ()))
     for first, block in blocks.items():
         if block.dtype == bool:
             booleans.update(range(first, first + block.shape[1]))
@@ -172,9 +202,21 @@ def locate_features(frame: Frame, schema: Schema) -> Indices:
         if not missing:
             return np.array([position_of[label] for label in schema.columns])
         if isinstance(frame, RecordsFrame) or not (_is_unlabelled(frame) or _is_unlabelled(schema)):
-            raise ValueError(f"X lacks columns that the model was fitted on: {_listed(missing)}.")
+            others = sorted(position_of.keys() - schema.columns)
+            instead = f" Its other columns are {_listed(others)}." if others else ""
+            raise ValueError(f"X lacks columns that the model was fitted on: {_listed(missing)}.{instead}")
     check_width(frame.shape[1], schema)
     return np.arange(schema.n_features)
+
+
+def order_by_feature(name: str, values: Mapping[Any, Any], schema: Schema, default: Any) -> list[Any]:
+    """A value for each feature, from the argument `name`, which gives some of them by column name."""
+    if schema.columns is None:
+        raise ValueError(f"{name} is a dict, but X has no column names. Give a list with an entry for each feature.")
+    by_label = {str(label): value for label, value in values.items()}
+    if unknown := sorted(by_label.keys() - schema.columns):
+        raise ValueError(f"{name} names {_listed(unknown)}, but the columns of X are {_listed(schema.columns)}.")
+    return [by_label.get(label, default) for label in schema.columns]
 
 
 def check_width(n_features: int, schema: Schema) -> None:

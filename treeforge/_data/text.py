@@ -20,6 +20,10 @@ _CLOCK = r"\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?"
 _ISO_TIME = re.compile(_CLOCK, re.ASCII)
 _ZONE = r"Z|[-+]\d\d(?::?\d\d)?"
 _ISO_DATE = re.compile(rf"\d{{4}}-\d\d(?:-\d\d(?:[T ]{_CLOCK}(?P<zone>{_ZONE})?)?)?", re.ASCII)
+_DURATIONS = (  # as ISO 8601 and pandas' JSON write them, and as Python and pandas print them
+    re.compile(r"P(?=.)(?:(-?\d{1,18})D)?(?:T(?=.)(?:(\d{1,18})H)?(?:(\d{1,18})M)?(?:(\d{1,18})(?:\.(\d{1,9}))?S)?)?"),
+    re.compile(r"(?:(-?\d{1,18}) days?,? \+?)?(\d{1,18}):(\d\d):(\d\d)(?:\.(\d{1,9}))?"),
+)
 _DAY_LENGTH, _MICROSECOND_LENGTH = len("2025-06-01"), len("2025-06-01T12:00:00.000000")
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -49,6 +53,10 @@ def infer_text(column: Column, categorical: bool) -> Column:
     if parse_numbers(texts) is None:
         return column
     return replace(column, values=object_array([float(item) if isinstance(item, str) else item for item in items]))
+
+
+def is_text(column: Column) -> bool:
+    return column.values.dtype.kind in "OU" and all(isinstance(item, str) for item in column.values)
 
 
 def parse_column(column: Column) -> Column | None:
@@ -118,6 +126,17 @@ def parse_time(text: str) -> dt.datetime | dt.time | None:
         if _ISO_TIME.fullmatch(text):
             return dt.time.fromisoformat(text)
     return None
+
+
+def parse_duration(text: str) -> int | None:
+    """In nanoseconds. Only a column that held durations at fit is read this way."""
+    found = _DURATIONS[0].fullmatch(text.strip()) or _DURATIONS[1].fullmatch(text.strip())
+    if not found:
+        return None
+    *whole, fraction = found.groups("0")
+    days, hours, minutes, seconds = map(int, whole)
+    nanoseconds = (((days * 24 + hours) * 60 + minutes) * 60 + seconds) * 10**9 + int(fraction.ljust(9, "0"))
+    return nanoseconds if abs(nanoseconds) < 2**63 * 1000 else None
 
 
 def warn_if_not_categories(name: str, levels: NDArray[Any], n_cells: int) -> None:

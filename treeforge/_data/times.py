@@ -27,9 +27,8 @@ def to_nanoseconds(times: NDArray[Any]) -> list[int]:
     return [tick * 10**9 // per_second for tick in ticks.tolist()]
 
 
-def times_of_objects(items: list[Any], dtype: str) -> NDArray[Any]:
-    """An "M8" or "m8" array, in nanoseconds if the items need them and fit, or else in microseconds."""
-    ticks = list(map(nanoseconds_of, items))
+def from_nanoseconds(ticks: list[int], dtype: str) -> NDArray[Any]:
+    """An "M8" or "m8" array, in nanoseconds if the ticks need them and fit, or else in microseconds."""
     if any(tick % 1000 for tick in ticks) and max(map(abs, ticks)) < 2**63:
         return np.array(ticks, f"{dtype}[ns]")
     return np.array([tick // 1000 for tick in ticks], f"{dtype}[us]")

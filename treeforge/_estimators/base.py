@@ -2,6 +2,8 @@
 
 import copy
 import copyreg
+import html
+import sys
 import warnings
 from collections.abc import Mapping
 from dataclasses import fields
@@ -13,6 +15,7 @@ from numpy.typing import NDArray
 from treeforge._checks import reading, require
 from treeforge._data.tables import read_table
 from treeforge._estimators.arguments import RULES, Rules, check_argument, words
+from treeforge._estimators.features import FeatureInfo, features_as_html, list_features
 from treeforge._estimators.protocol import Estimator, argument_defaults
 from treeforge._exceptions import NotFittedError
 from treeforge._model.fitted import Fitted, TreeArguments
@@ -99,6 +102,18 @@ class Model(Estimator):
         if names is None:
             raise AttributeError("feature_names_in_ exists only after a fit on a table whose columns have text names.")
         return names
+
+    @property
+    def features_(self) -> list[FeatureInfo]:
+        """What the model made of each column: its `name`, `kind` and `levels`, and whether these are `ordered`."""
+        return list_features(self._fitted.schema)
+
+    def _repr_html_(self) -> str | None:
+        """A notebook shows the features below the arguments."""
+        diagram = super()._repr_html_()
+        if self._state is None or (diagram is None and "sklearn" in sys.modules):  # which was told to show text
+            return diagram
+        return (diagram or f"<pre>{html.escape(repr(self))}</pre>") + features_as_html(self.features_)
 
     @property
     def is_categorical_(self) -> NDArray[np.bool_] | None:

@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from treeforge._data.frames import warn_if_misaligned
 from treeforge._data.targets import read_labels, read_values, read_weights
 from treeforge._estimators.base import Model
+from treeforge._exceptions import quote, warn_about_data
 from treeforge._model.fitted import Fitted
 from treeforge._model.task import Classes
 from treeforge._tasks.classification import Classification
@@ -70,9 +72,15 @@ class Classifier(Model):
         """Return the accuracy. With several outputs, a row counts only if all of them are right."""
         task, predicted = self._fitted.task, self.predict(X)
         labels, classes = read_labels(y, len(predicted))
+        warn_if_misaligned(X, y=y, sample_weight=sample_weight)
         for found, known in zip(classes, task.classes, strict=False):
             if isinstance(found[0], str) != isinstance(known[0], str):
                 raise ValueError(f"y has labels such as {found.item(0)!r}, but the classes are like {known.item(0)!r}.")
+            if found.dtype.kind not in "mM" and set(found.tolist()).isdisjoint(known.tolist()):
+                warn_about_data(
+                    f"No label in y is a known class, so every row counts as wrong. y has {quote(found[0])}, and the "
+                    f"classes are {', '.join(map(quote, known[:5]))}{' and more' * (len(known) > 5)}."
+                )
         return task.score(*_scored_rows(_side_by_side(classes, labels.T), predicted, sample_weight))
 
 
@@ -95,6 +103,7 @@ class Regressor(Model):
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """Return R², averaged over the outputs. It is NaN for fewer than two rows."""
         task, predicted = self._fitted.task, self.predict(X)
+        warn_if_misaligned(X, y=y, sample_weight=sample_weight)
         return task.score(*_scored_rows(read_values(y, len(predicted)), predicted, sample_weight))
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from treeforge._data.kinds import IN_WORDS
 from treeforge._data.schema import Schema
+from treeforge._data.tables import order_by_feature
 from treeforge._estimators.base import Model, fitted_of
 from treeforge._estimators.base_forest import Forest
 from treeforge._model.fitted import Fitted
@@ -58,7 +59,7 @@ def to_sklearn(model: Model) -> Any:
 def _make_estimator(source: Model, fitted: Fitted, kind: Any, levels: Levels) -> Any:
     """An estimator with all that fitted trees and forests have in common."""
     counts, classes = _count_levels(levels, fitted.schema.n_features), fitted.task.classes
-    target = kind(**_translate_arguments(source, kind))
+    target = kind(**_translate_arguments(source, kind, fitted.schema))
     target.n_features_in_, target.n_outputs_ = fitted.schema.n_features, fitted.task.n_outputs
     if len(classes) == 1:
         target.classes_, target.n_classes_ = classes[0].copy(), len(classes[0])
@@ -108,10 +109,12 @@ def _categorical_levels(schema: Schema, supported: bool) -> Levels:
     return levels
 
 
-def _translate_arguments(source: Model, kind: Any) -> dict[str, Any]:
+def _translate_arguments(source: Model, kind: Any, schema: Schema) -> dict[str, Any]:
     arguments = deepcopy(shared_arguments(source, kind))
     if arguments["criterion"] == "friedman_mse":
         arguments["criterion"] = "squared_error"
+    if isinstance(arguments.get("monotonic_cst"), dict):
+        arguments["monotonic_cst"] = order_by_feature("monotonic_cst", arguments["monotonic_cst"], schema, 0)
     if isinstance(arguments["random_state"], np.random.Generator):
         arguments["random_state"] = np.random.RandomState(arguments["random_state"].bit_generator)
     return arguments
