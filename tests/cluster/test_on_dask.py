@@ -256,3 +256,15 @@ class TestPredict:
             tf.dask.predict(classifier(), da.ones((5, 2)))
         with pytest.raises(TypeError, match="classifier, not a RandomForestRegressor"):
             tf.dask.predict_proba(tf.RandomForestRegressor(), da.ones((5, 2)))
+
+
+@pytest.mark.parametrize("sampling", ["subsample", "stratified", "balanced"])
+def test_every_sampling_grows_the_local_forest_on_a_cluster(sampling):
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    y, groups = np.arange(200) < 40, np.arange(200) // 4
+    forest = classifier(4, sampling=sampling)
+    on_partitions = tf.dask.fit(forest, da.from_array(X, (50, 3)), da.from_array(y, 50))
+    assert np.array_equal(on_partitions.apply(X), forest.fit(X, y).apply(X))
+    expected = forest.fit(X, y, groups=groups).apply(X)
+    with joblib.parallel_config(backend="dask"):
+        assert np.array_equal(forest.fit(X, y, groups=groups).apply(X), expected)

@@ -23,7 +23,7 @@ OUT_OF_RANGE = {
     "bootstrap": ["no", None],
     "sampling": ["bootstrap", True],
     "max_samples": [0, 0.0, -1, np.inf, np.nan, 2**31, 1e308],
-    "oob_score": ["accuracy"],
+    "oob_score": ["accurate", 2],
     "n_jobs": [0, 1.5],
     "verbose": [-1],
     "warm_start": [None],

@@ -59,6 +59,7 @@ def test_a_fitted_model_offers_what_scikit_learns_does_and_little_more(kind):
     assert ours - theirs - since_1_10 <= {
         "save",
         "sampling",
+        "predict_interval",
         "max_features_per",
         "voting",
         "keep_targets",

@@ -15,7 +15,8 @@ from survival_oracle import cohort, concordance
 import treeforge as tf
 from treeforge._storage.planes import pack
 from treeforge.convert import to_onnx, to_sklearn
-from treeforge.explain import shap_values
+from treeforge.explain import oob_curve, oob_importance, shap_values
+from treeforge.explain._importance import shuffle_out_of_bag
 
 X, Y = cohort(0, 300, missing=0.05)
 TABLE = pd.DataFrame(X, columns=["age", "size", "noise"]).assign(site=np.resize(["arm", "leg", None, "hip"], 300))
@@ -104,6 +105,20 @@ def test_out_of_bag_results():
     risk = np.average([tree.predict(X) for tree in forest], axis=0, weights=is_out)
     assert np.allclose(forest.oob_prediction_, risk)
     assert forest.oob_score_ == pytest.approx(concordance(Y, risk))
+    assert oob_curve(forest, X, Y).scores[-1] == forest.oob_score_
+    with pytest.raises(ValueError, match="oob_score='r2' cannot score this survival"):
+        fit(oob_score="r2")
+
+
+def test_importance_is_the_fall_in_concordance():
+    forest, drops = fit(n_estimators=3), np.empty((3, 3))
+    for tree, member in enumerate(forest):
+        rows = shuffle_out_of_bag(forest._fitted.bags.sampler, member.random_state)
+        for feature in range(3):
+            shuffled = X[rows]
+            shuffled[:, feature] = np.roll(shuffled[:, feature], -1)
+            drops[tree, feature] = member.score(X[rows], Y[rows]) - member.score(shuffled, Y[rows])
+    assert np.allclose(oob_importance(forest, X, Y).importances_mean, drops.mean(axis=0))
 
 
 def test_a_search_over_a_pipeline_scores_by_concordance():

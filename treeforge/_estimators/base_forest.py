@@ -9,13 +9,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from treeforge._estimators.arguments import FOREST_RULES, RULES, words
+from treeforge._estimators.arguments import FOREST_RULES
 from treeforge._estimators.base import Model, with_fit
 from treeforge._estimators.base_tree import SingleTree
 from treeforge._estimators.protocol import argument_defaults
 from treeforge._model.fitted import Fitted, OutOfBag, TreeArguments
 from treeforge._model.task import MismatchError
-from treeforge._sampling.planning import BY_STRATA
 from treeforge._training.fitting import fit_forest
 
 _CHANGING_STATE = threading.Lock()
@@ -37,7 +36,7 @@ class Forest(Model):
 
     _member_class: ClassVar[type[SingleTree]]
     _is_forest = True
-    _rules = MappingProxyType({**FOREST_RULES, "sampling": (RULES["max_depth"][0], *words("subsample", *BY_STRATA))})
+    _rules = FOREST_RULES
     # Unasked, groups go to a splitter alone, as they do beside scikit-learn's forests.
     _fit_requests = MappingProxyType({"groups": False})
     _members: Members | None = None

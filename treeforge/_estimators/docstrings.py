@@ -41,9 +41,10 @@ sampling[Classifier] : "subsample", "stratified", "balanced" or None
     class's share; or as many from every class as the smallest has. None follows `bootstrap`.
 sampling : "subsample" or None
     "subsample" lets each tree draw its rows without replacement, whatever `bootstrap` says. None follows that.
-oob_score : bool or callable
+oob_score : bool, str or callable
     Predict each training row with the trees that did not draw it, and keep the score as `oob_score_`. True
-    scores as `score` does. A function is given the true and the predicted values or class numbers.
+    scores as `score` does. It may be a scorer of scikit-learn or its name, such as "roc_auc". A function of two
+    arguments is given the true and the predicted values or class numbers.
 n_jobs : int or None
     Threads for fitting and predicting. -1 is all cores, and None is one unless `joblib.parallel_config` says
     otherwise. It never changes a result.
@@ -74,7 +75,7 @@ max_features_per : "node" or "tree"
 voting : "soft" or "hard"
     Average the leaves' class shares, or give each tree one vote, so that `predict_proba` returns vote shares.
 keep_targets : bool
-    Keep the training targets in the leaves, for `predict_quantiles`.
+    Keep the training targets in the leaves, for `predict_quantiles` and `predict_interval`.
 """
 _ENTRY = re.compile(r"^(\w+)(?:\[(\w+)\])? : (.*)\n((?: {4}.*\n)+)", re.MULTILINE)
 

@@ -1,5 +1,7 @@
 """The four estimators that grow many trees."""
 
+import warnings
+from collections.abc import Mapping
 from dataclasses import replace
 from types import MappingProxyType
 from typing import Any
@@ -19,6 +21,7 @@ from treeforge._estimators.trees import (
     ExtraTreeRegressor,
 )
 from treeforge._model.fitted import Fitted
+from treeforge._model.intervals import LeafMoments, read_coverage
 from treeforge._model.quantiles import QuantileForest, read_quantiles
 from treeforge._parallel import count_threads
 from treeforge._tasks.classification import Classification
@@ -73,15 +76,44 @@ class ForestRegressor(Forest, Regressor):
         fitted, shares = self._fitted, read_quantiles(quantiles)
         trees, predictor = fitted.trees, fitted.predictor(self._n_jobs)
         forest = fitted.derived.get("quantiles", lambda: QuantileForest(trees, fitted.task.n_outputs, predictor))
+        _warn_of_constraints(fitted, "quantiles")
         values = forest.predict(read_table(X, fitted.schema), shares.ravel(), count_threads(self._n_jobs))
         values = values[:, 0] if values.shape[1] == 1 else values
         return values if shares.ndim else values[..., 0]
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> NDArray[np.float64]:
+        """Return bounds that hold a new row's target with the chance `coverage`, of shape (rows, 2).
+
+        They are calibrated on the out-of-bag rows, and wider where the targets that share a row's leaves vary more.
+        Needs `keep_targets=True` and `oob_score=True`. Several outputs give (rows, outputs, 2).
+        """
+        fitted, n_jobs, coverage = self._fitted, self._n_jobs, read_coverage(coverage)
+        calibration = fitted.out_of_bag.calibration if fitted.out_of_bag else None
+        if calibration is None or any(tree.targets is None for tree in fitted.trees):
+            raise ValueError(
+                "predict_interval is calibrated on out-of-bag rows during a fit with keep_targets=True and "
+                "oob_score=True. This forest has no calibration: fit it so, and do not merge it or edit its trees."
+            )
+        _warn_of_constraints(fitted, "intervals")
+        moments = fitted.derived.get("moments", lambda: LeafMoments(fitted.trees, fitted.schema.n_features, n_jobs))
+        bounds = moments.bound(moments.predictor.predict(read_table(X, fitted.schema), n_jobs), calibration, coverage)
+        return bounds[:, 0] if bounds.shape[1] == 1 else bounds
 
     @property
     def oob_prediction_(self) -> NDArray[np.float64]:
         """Out-of-bag predictions of shape (rows,) or (rows, outputs); NaN for a row in every bag."""
         values = self._out_of_bag(self._fitted, "oob_prediction_").prediction
         return values[:, 0] if values.shape[1] == 1 else values
+
+
+def _warn_of_constraints(fitted: Fitted, results: str) -> None:
+    signs = fitted.tree_arguments.monotonic_cst
+    if signs is not None and any(signs.values() if isinstance(signs, Mapping) else signs):
+        warnings.warn(
+            f"monotonic_cst holds for predict alone. The {results} come from the training targets, and need not be "
+            "monotonic.",
+            stacklevel=3,
+        )
 
 
 @documented

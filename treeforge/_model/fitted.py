@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from treeforge._data.schema import Schema
 from treeforge._data.union import schema_difference
+from treeforge._model.intervals import Calibration
 from treeforge._model.predictor import Predictor
 from treeforge._model.task import MismatchError, Task
 from treeforge._model.tree import Tree
@@ -63,6 +64,7 @@ class Bags:
 class OutOfBag:
     prediction: NDArray[np.float64]  # the mean votes, of shape (rows, slots); NaN for a row that is in every bag
     score: float
+    calibration: Calibration | None = None  # of intervals, if the trees keep their targets
 
 
 @dataclass(frozen=True, slots=True, eq=False)

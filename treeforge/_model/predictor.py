@@ -1,6 +1,7 @@
 """Predictions of a list of trees. docs/prediction.md describes the method."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -64,6 +65,12 @@ class Predictor:
         self, table: Table, mark_bag: Callable[[int], NDArray[np.bool_]], n_jobs: int | None
     ) -> NDArray[np.float64]:
         """Like `predict`, but each row's mean is over the trees that did not draw it, and NaN if all did."""
+        return next(self.stage_out_of_bag(table, mark_bag, [len(self._trees)], n_jobs))
+
+    def stage_out_of_bag(
+        self, table: Table, mark_bag: Callable[[int], NDArray[np.bool_]], stages: Sequence[int], n_jobs: int | None
+    ) -> Iterator[NDArray[np.float64]]:
+        """The same for the first trees, at each of these ascending numbers of them. Each tree is walked once."""
         forest, votes = self._voting_forest()
         rows = _read_rows(table)
         totals, n_voters = np.zeros((rows.n_rows, votes.n_slots)), np.zeros(rows.n_rows)
@@ -83,10 +90,11 @@ class Predictor:
             row_steps = (forest.total_depth + votes.n_additions) * len(trees) // forest.n_trees
             _share_rows(add_rows, forest, rows, row_steps, n_jobs)
 
-        for first in range(0, forest.n_trees, BAGS_AT_ONCE):
-            add_trees(range(first, min(first + BAGS_AT_ONCE, forest.n_trees)))
-        totals /= np.where(n_voters > 0, n_voters * votes.scale, np.nan)[:, None]
-        return totals
+        for start, stop in pairwise([0, *stages]):
+            for first in range(start, stop, BAGS_AT_ONCE):
+                add_trees(range(first, min(first + BAGS_AT_ONCE, stop)))
+            divisors = np.where(n_voters > 0, n_voters * votes.scale, np.nan)[:, None]
+            yield np.divide(totals, divisors, out=totals if stop == stages[-1] else None)
 
     def trace_paths(self, table: Table, n_jobs: int | None) -> tuple[Any, NDArray[np.intp]]:
         """A CSR matrix of rows by all trees' nodes, with a one where a row passes, and each tree's first column."""

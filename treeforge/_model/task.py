@@ -49,6 +49,7 @@ class Task(StaysAligned, ABC):
     """An estimator makes one from its arguments. Reading y gives another, which also knows the outputs."""
 
     name: ClassVar[str]  # in a model file, and in refusals
+    score_name: ClassVar[str] = "score"  # what `score` measures, for a picture
     criteria: ClassVar[tuple[Criterion, ...]]  # the default comes first
     leaf_type: ClassVar[type[Leaves]]
     unsupported: ClassVar[frozenset[str]] = frozenset()  # the functions and arguments that cannot apply
@@ -152,10 +153,15 @@ class Task(StaysAligned, ABC):
     def score(self, targets: Targets, decisions: Targets, weights: Floats | None = None) -> float:
         """The default score, of which more is better. The weights are positive."""
 
-    @abstractmethod
-    def measure_losses(self, targets: Targets, weights: Floats | None) -> tuple[Floats, Callable[[Tree], Floats], bool]:
+    def measure_losses(
+        self, targets: Targets, weights: Floats | None
+    ) -> tuple[Floats, Callable[[Tree], Floats], bool] | None:
         """For permutation importance: the targets, and a function for a tree's leaves, in units in which the score
-        falls by the mean loss. The flag says whether a loss is a wrong class, rather than a squared error."""
+        falls by the mean loss. The flag says whether a loss is a wrong class, rather than a squared error.
+
+        None if the score is no mean over the rows. It is then called for each tree and feature.
+        """
+        return None
 
     # Describing nodes
 

@@ -12,6 +12,7 @@ from treeforge._data.schema import Schema
 from treeforge._data.stored import describe_schema, restore_schema
 from treeforge._kernels.table.layout import MAX_FEATURES, MAX_ROWS
 from treeforge._model.fitted import Bags, Fitted, OutOfBag, TreeArguments
+from treeforge._model.intervals import Calibration
 from treeforge._model.task import Task
 from treeforge._model.view import TreeView, take_apart
 from treeforge._sampling import SAMPLERS
@@ -45,7 +46,7 @@ def describe_fitted(fitted: Fitted) -> dict[str, Any]:
         "tree_arguments": {name: getattr(fitted.tree_arguments, name) for name in _TREE_ARGUMENTS},
         "seeds": list(map(int, fitted.seeds)),
         "bags": bags and {"sampler": bags.sampler.describe(), "fingerprint": bags.fingerprint},
-        "out_of_bag": out_of_bag and {"prediction": out_of_bag.prediction, "score": out_of_bag.score},
+        "out_of_bag": out_of_bag and _describe_out_of_bag(out_of_bag),
         "sample_rows": fitted.sample_rows,
         **describe_trees(fitted.trees),
     }
@@ -61,11 +62,7 @@ def restore_fitted(stored: Any, version: int) -> Fitted:
     tree_arguments = TreeArguments(**{name: given[name] for name in _TREE_ARGUMENTS if name in given})
 
     bags = None if stored["bags"] is None else _restore_bags(stored["bags"])
-    out_of_bag = None
-    if stored["out_of_bag"] is not None:
-        prediction = stored["out_of_bag"]["prediction"]
-        shape = bags.sampler.n_rows if bags else len(prediction), task.n_slots
-        out_of_bag = OutOfBag(floats(prediction, shape, "the out-of-bag predictions"), stored["out_of_bag"]["score"])
+    out_of_bag = None if stored["out_of_bag"] is None else _restore_out_of_bag(stored["out_of_bag"], task, bags)
     sample_rows = stored["sample_rows"]
     if sample_rows is not None:
         whole_number(sample_rows, 1, MAX_ROWS, "sample_rows")
@@ -109,3 +106,21 @@ def _restore_schema(stored: Any, n_levels: Any) -> Schema:
 def _restore_bags(stored: Any) -> Bags:
     sampler = SAMPLERS[stored["sampler"]["name"]].restore(stored["sampler"])
     return Bags(sampler, whole_number(stored["fingerprint"], 0, 2**32 - 1, "the fingerprint"))
+
+
+def _describe_out_of_bag(out_of_bag: OutOfBag) -> dict[str, Any]:
+    described: dict[str, Any] = {"prediction": out_of_bag.prediction, "score": out_of_bag.score}
+    if calibration := out_of_bag.calibration:
+        described["calibration"] = {"errors": calibration.errors, "floor": calibration.floor}
+    return described
+
+
+def _restore_out_of_bag(stored: Any, task: Task, bags: Bags | None) -> OutOfBag:
+    shape = bags.sampler.n_rows if bags else len(stored["prediction"]), task.n_slots
+    prediction, calibration = floats(stored["prediction"], shape, "the out-of-bag predictions"), None
+    if given := stored.get("calibration"):
+        errors = floats(given["errors"], (len(given["errors"]), task.n_outputs), "the out-of-bag errors")
+        floor = floats(given["floor"], (task.n_outputs,), "the floors of the spreads")
+        require((errors[:-1] <= errors[1:]).all() and (floor >= 0).all(), "the calibration is out of order")
+        calibration = Calibration(errors, floor)
+    return OutOfBag(prediction, stored["score"], calibration)

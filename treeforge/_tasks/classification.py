@@ -29,6 +29,7 @@ from treeforge._tasks.class_weights import apply_class_weight, balance_bag
 @dataclass(frozen=True, eq=False)
 class Classification(Task):
     name = "classification"
+    score_name = "accuracy"
     criteria = (Criterion("gini", Gini), Criterion("entropy", Entropy, aliases=("log_loss",), is_deviance=True))
     leaf_type = ClassLeaves
 

@@ -35,6 +35,7 @@ def _check_counts(values: Floats, weights: Floats | None) -> None:
 @dataclass(frozen=True, eq=False)
 class Regression(Task):
     name = "regression"
+    score_name = "R²"
     criteria = (
         Criterion("squared_error", SquaredError, aliases=("friedman_mse",)),
         Criterion("absolute_error", AbsoluteError, keeps_nodes=True),

@@ -35,9 +35,10 @@ class Survival(Task):
     """The targets are an event and a time for each row. A risk is the cumulative hazard, summed over `event_times`."""
 
     name = "survival"
+    score_name = "concordance"
     criteria = (Criterion("logrank", LogRank, check_targets=_check_events),)
     leaf_type = SurvivalLeaves
-    unsupported = frozenset({"to_sklearn", "cost_complexity_pruning_path", "feature_importances_", "oob_importance"})
+    unsupported = frozenset({"to_sklearn", "cost_complexity_pruning_path", "feature_importances_"})
 
     times: Floats = field(default_factory=lambda: np.empty(0))  # distinct and ascending, as the next are
     event_times: Floats = field(default_factory=lambda: np.empty(0))
@@ -87,9 +88,6 @@ class Survival(Task):
 
     def score(self, targets: Targets, decisions: Targets, weights: Floats | None = None) -> float:
         return concordance_index(targets, decisions[:, 0], weights)
-
-    def measure_losses(self, targets: Targets, weights: Floats | None) -> Any:
-        """None, as the concordance index is no mean over the rows."""
 
     def weigh_nodes(self, tree: Tree) -> Floats:
         return tree.sum_leaves(tree.leaves.weight)

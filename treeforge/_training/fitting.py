@@ -15,6 +15,7 @@ from treeforge._training.backends import build_forest
 from treeforge._training.builder import TrainingSet, TreeBuilder, plan_trees
 from treeforge._training.fingerprint import fingerprint
 from treeforge._training.out_of_bag import score_out_of_bag
+from treeforge._training.scoring import check_name
 from treeforge._training.settings import Arguments
 
 
@@ -36,6 +37,8 @@ def fit_forest(
     data = read_training_set(arguments, X, y, sample_weight, groups)
     if arguments.oob_score:
         data.task.require("oob_score")
+    if isinstance(arguments.oob_score, str):
+        check_name(arguments.oob_score, data.task, data.targets, "oob_score")
     if earlier and n_trees == n_earlier:
         warnings.warn(f"warm_start grows no tree, since n_estimators is still {n_trees}.", stacklevel=3)
         if earlier.out_of_bag or not arguments.oob_score:

@@ -6,43 +6,73 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treeforge._data.sparse import by_row
-from treeforge._kernels.table.layout import Sparse
+from treeforge._kernels.table.layout import Sparse, Targets
 from treeforge._model.fitted import Fitted, OutOfBag
+from treeforge._model.intervals import LeafMoments
+from treeforge._model.task import Task
+from treeforge._sampling.sampler import Sampler
 from treeforge._training.builder import TrainingSet
+from treeforge._training.scoring import find_score
 from treeforge._training.settings import Arguments
 
-_CALLER_OF_FIT = 5
+_CALLER_OF_FIT = 4
+_MOST_CLASSES_NAMED = 10
+_NOTABLE_SHARE = 0.3  # of a class's rows
 
 
 def score_out_of_bag(arguments: Arguments, fitted: Fitted, data: TrainingSet) -> OutOfBag:
-    """Score the rows that have weight and a prediction. A classifier's metric is given class numbers."""
-    task, sampler = data.task, data.sampler
-    votes = fitted.predictor(arguments.n_jobs).predict_out_of_bag(
-        by_row(data.table) if isinstance(data.table, Sparse) else data.table,
-        lambda tree: sampler.mark_bag(fitted.seeds[tree]),
-        arguments.n_jobs,
-    )
+    """Score the rows that have weight and a prediction. Where the trees keep targets, calibrate intervals on them."""
+    task, sampler, n_jobs = data.task, data.sampler, arguments.n_jobs
+    table = by_row(data.table) if isinstance(data.table, Sparse) else data.table
+
+    def mark_bag(tree: int) -> NDArray[np.bool_]:
+        return sampler.mark_bag(fitted.seeds[tree])
+
+    votes = fitted.predictor(n_jobs).predict_out_of_bag(table, mark_bag, n_jobs)
     missed = np.isnan(votes[:, 0])
-    scored = ~missed if sampler.weights is None else ~missed & (sampler.weights > 0)
     if missed.any():
-        _warn_of_missed_rows(missed, scored, data)
+        advice = advise_on_missed_rows(missed, task, data.targets, sampler)
+        warnings.warn(
+            f"{missed.sum()} of {len(missed)} rows were drawn by every tree, so their out-of-bag predictions are NaN "
+            f"and oob_score_ leaves them out. {advice or 'Raise n_estimators or lower max_samples.'}",
+            stacklevel=_CALLER_OF_FIT,
+        )
+    scored = ~missed & sampler.has_weight
     if not scored.any():
         return OutOfBag(votes, np.nan)
 
-    targets, decisions = data.targets[scored], task.decide(task.finish(votes[scored]))
-    if not callable(arguments.oob_score):
-        return OutOfBag(votes, task.score(targets, decisions))
-    if task.n_outputs == 1:
-        targets, decisions = targets[:, 0], decisions[:, 0]
-    return OutOfBag(votes, arguments.oob_score(targets, decisions))
+    targets, calibration = data.targets[scored], None
+    if all(tree.targets is not None for tree in fitted.trees):
+        moments = LeafMoments(fitted.trees, fitted.schema.n_features, n_jobs)
+        calibration = moments.calibrate(moments.predictor.predict_out_of_bag(table, mark_bag, n_jobs)[scored], targets)
+    score = find_score(arguments.oob_score, task, targets, "oob_score", _CALLER_OF_FIT)
+    return OutOfBag(votes, score(targets, votes[scored]), calibration)
 
 
-def _warn_of_missed_rows(missed: NDArray[np.bool_], scored: NDArray[np.bool_], data: TrainingSet) -> None:
-    message = (
-        f"{missed.sum()} of {len(missed)} rows were drawn by every tree, so their out-of-bag predictions are NaN "
-        "and oob_score_ leaves them out."
+def advise_on_missed_rows(missed: NDArray[np.bool_], task: Task, targets: Targets, sampler: Sampler) -> str:
+    """Name the classes that are in every bag far more often than others, and say what helps. Empty if there is no such class."""
+    has_weight, sentences, is_heavy = sampler.has_weight, [], False
+    for output, labels in enumerate(task.classes):
+        codes = targets[has_weight, output]
+        sizes, n_missed = np.bincount(codes), np.bincount(codes, missed[has_weight]).astype(np.intp)
+        shares = n_missed / np.maximum(sizes, 1)
+        # One tree misses most rows of all classes alike, which hides none of them.
+        hidden = np.flatnonzero(shares > shares[sizes > 0].min() + _NOTABLE_SHARE)[:_MOST_CLASSES_NAMED]
+        for label, n, size in zip(labels[hidden].tolist(), n_missed[hidden], sizes[hidden], strict=True):
+            sentences.append(
+                f"No row of class {label!r} is ever out of bag."
+                if n == size
+                else f"{n} of the {size} rows of class {label!r} are never out of bag."
+            )
+        if sampler.weights is not None:
+            weights = sampler.weights[has_weight] / sampler.weights.max()
+            is_heavy |= bool((np.bincount(codes, weights)[hidden] > 1.5 * weights.mean() * sizes[hidden]).any())
+    if not sentences:
+        return ""
+    advice = (
+        "Heavy rows are drawn more often. Use sampling='balanced' or class_weight='balanced_subsample' in place of "
+        "the weights, or keep them with sampling='subsample' or a lower max_samples."
+        if is_heavy
+        else "Raise n_estimators or lower max_samples."
     )
-    for output, labels in enumerate(data.task.classes):
-        if unscored := labels[np.setdiff1d(data.targets[missed, output], data.targets[scored, output])].tolist():
-            message += f" No row of class {', '.join(map(repr, unscored[:10]))} is ever out of bag."
-    warnings.warn(f"{message} Raise n_estimators or lower max_samples.", stacklevel=_CALLER_OF_FIT)
+    return " ".join([*sentences, advice])

@@ -18,7 +18,7 @@ from treeforge._sampling.all_rows import AllRows
 from treeforge._sampling.planning import BY_STRATA, plan_draws, stratify
 from treeforge._sampling.sampler import Sampler
 
-Metric: TypeAlias = Callable[[Any, Any], float]
+Metric: TypeAlias = str | Callable[..., float]  # a scorer or its name, or a function of (y_true, y_pred)
 RandomSource: TypeAlias = int | np.random.RandomState | np.random.Generator | None
 
 _INT32_MAX = 2**31 - 1
@@ -62,7 +62,7 @@ class Arguments:
         strata = None
         if self.sampling in BY_STRATA:
             if labels is None:
-                raise ValueError(f"sampling={self.sampling!r} needs classes, and all their rows in one table.")
+                raise ValueError(f"sampling={self.sampling!r} needs classes, so it does not apply to {self.task.name}.")
             strata = stratify(labels)
         return plan_draws(self.sampling or "bootstrap", self.max_samples, n_rows, weights, strata, groups)
 

@@ -72,5 +72,6 @@ def _read_targets(y: Any, n_rows: int, layout: Layout) -> Targets:
 def _join_sample(pieces: Sequence[Piece], layout: Layout, arguments: Arguments) -> TrainingSet:
     features, targets, *weights = map(np.concatenate, zip(*pieces, strict=True))
     table, targets = Dense((features,), features.shape), np.ascontiguousarray(targets)
-    sampler = arguments.plan_sampler(len(targets), layout.task.weigh_rows(targets, weights[0] if weights else None))
+    row_weights = layout.task.weigh_rows(targets, weights[0] if weights else None)
+    sampler = arguments.plan_sampler(len(targets), row_weights, targets if layout.task.classes else None)
     return TrainingSet(table, layout.schema, layout.task, targets, sampler)

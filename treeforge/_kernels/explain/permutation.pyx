@@ -37,19 +37,13 @@ cdef struct NodeTraffic:
     Py_ssize_t n_arriving  # walkers from its parent
 
 
-@cython.final
-cdef class Scorer(Workspace):
-    """The `rows` stand in a circle, and each is the donor of the one before it.
-
-    `truth` has the targets of each of these rows, and `predicted` those of each leaf.
-    """
+cdef class Detours(Workspace):
+    """The `rows` stand in a circle, and each is the donor of the one before it. A subclass meets them at a leaf."""
 
     cdef Columns columns
     cdef const UnpackedNode* nodes
     cdef Py_ssize_t n_rows, n_nodes, room
     cdef const int32_t[::1] circle  # ends with its first row again
-    cdef const double[:, ::1] truth, predicted
-    cdef bint classifies
     cdef int64_t work
 
     cdef NodeTraffic* traffic
@@ -58,32 +52,33 @@ cdef class Scorer(Workspace):
     cdef Walker* stack
     cdef Walker* going_left
     cdef int32_t* last_detour  # by place: the feature of the row's latest
-    cdef double* own_loss  # by place
-    cdef double[::1] added_loss  # by feature
     cdef double* unpacked  # one sparse column
     cdef int32_t unpacked_feature
     cdef double* looked_up  # some cells of another
 
-    def __cinit__(self, Columns columns, routing, rows, truth, predicted, bint classifies):
+    def __cinit__(self, Columns columns, routing, rows, *more):
         self.buffers.append(routing)
         self.columns, self.nodes = columns, unpack_nodes(routing, self)
         self.n_rows, self.n_nodes, self.room = len(rows), len(routing.feature), DETOURS_PER_ROW * len(rows)
         self.circle = np.append(rows, rows[:1])
-        self.truth, self.predicted, self.classifies = truth, predicted, classifies
         self.traffic = <NodeTraffic*>self.reserve(self.n_nodes, sizeof(NodeTraffic))
         self.by_leaf = <Walker*>self.reserve(self.n_rows, sizeof(Walker))
         self.joining = <Walker*>self.reserve(self.room, sizeof(Walker))
         self.stack = <Walker*>self.reserve(self.room, sizeof(Walker))
         self.going_left = <Walker*>self.reserve(self.room, sizeof(Walker))
         self.last_detour = <int32_t*>self.reserve(self.n_rows, sizeof(int32_t))
-        self.own_loss = <double*>self.reserve(self.n_rows, sizeof(double))
-        self.added_loss = np.zeros(columns.n_features)
         if columns.is_sparse:
             self.unpacked, self.unpacked_feature = <double*>self.reserve(columns.n_rows, sizeof(double)), NO_FEATURE
             self.looked_up = <double*>self.reserve(columns.n_rows, sizeof(double))
 
-    def sum_losses(self):
-        """For each feature, the loss that its donors add. Call it once."""
+    cdef void arrive(self, const Walker* walkers, Py_ssize_t n, Py_ssize_t leaf, bint are_rows) noexcept nogil:
+        """All rows arrive before any detour."""
+
+    cdef int end_batch(self) except -1 nogil:
+        """At most `room` detours have arrived since the last call."""
+        return 0
+
+    cdef int walk_all(self) except -1:
         cdef int32_t[::1] first_split = np.full(self.columns.n_features, -1, np.int32)
         cdef Py_ssize_t node, feature
         cdef Walker* end = self.joining
@@ -96,6 +91,7 @@ cdef class Scorer(Workspace):
             for feature in range(first_split.shape[0]):
                 if end - self.joining + self.n_rows > self.room:
                     self.walk(self.stack, False)
+                    self.end_batch()
                     end = self.joining
                 node = first_split[feature]
                 while node >= 0:
@@ -104,7 +100,7 @@ cdef class Scorer(Workspace):
                     end = self.start_detours(node, True, end)
                     node = self.traffic[node].next_split
             self.walk(self.stack, False)
-        return np.asarray(self.added_loss)
+        return self.end_batch()
 
     cdef int walk_rows(self) except -1 nogil:
         cdef Py_ssize_t i
@@ -124,18 +120,19 @@ cdef class Scorer(Workspace):
             height += node.n_joining
             n = node.n_arriving + node.n_joining
             node.n_arriving = node.n_joining = 0
-            count_work(&self.work, 1 + n * self.truth.shape[1])
+            count_work(&self.work, 1 + n)
             if are_rows:
                 node.first_row, node.n_rows = height - n, n
             if test.feature < 0:
                 height -= n
-                self.score(stack + height, n, test.right, are_rows)
+                self.arrive(stack + height, n, test.right, are_rows)
             elif n:
                 n_right = self.split(test[0], stack + height - n, n)
                 copy(stack + height - n + n_right, self.going_left, n - n_right)
                 self.traffic[index + 1].n_arriving, self.traffic[test.right].n_arriving = n - n_right, n_right
         return 0
 
+    @cython.final
     cdef Walker* start_detours(self, Py_ssize_t index, bint to_right, Walker* detours) noexcept nogil:
         """Write those that start at one child of a split, and return their end."""
         cdef const UnpackedNode* test = self.nodes + index
@@ -155,6 +152,7 @@ cdef class Scorer(Workspace):
             self.last_detour[detours[i].place] = feature
         return detours + child.n_joining
 
+    @cython.final
     cdef Py_ssize_t split(self, UnpackedNode test, Walker* walkers, Py_ssize_t n) noexcept nogil:
         """Keep those that go right, and return their number. The others move to `going_left`."""
         cdef const int32_t* circle = &self.circle[0]
@@ -189,10 +187,31 @@ cdef class Scorer(Workspace):
         self.unpacked_feature = feature
         return self.unpacked
 
-    cdef inline void score(self, const Walker* walkers, Py_ssize_t n, Py_ssize_t leaf, bint are_rows) noexcept nogil:
+
+@cython.final
+cdef class Scorer(Detours):
+    """`truth` has the targets of each of the rows, and `predicted` those of each leaf."""
+
+    cdef const double[:, ::1] truth, predicted
+    cdef bint classifies
+    cdef double* own_loss  # by place
+    cdef double[::1] added_loss  # by feature
+
+    def __cinit__(self, Columns columns, routing, rows, truth, predicted, bint classifies):
+        self.truth, self.predicted, self.classifies = truth, predicted, classifies
+        self.own_loss = <double*>self.reserve(self.n_rows, sizeof(double))
+        self.added_loss = np.zeros(columns.n_features)
+
+    def sum_losses(self):
+        """For each feature, the loss that its donors add. Call it once."""
+        self.walk_all()
+        return np.asarray(self.added_loss)
+
+    cdef void arrive(self, const Walker* walkers, Py_ssize_t n, Py_ssize_t leaf, bint are_rows) noexcept nogil:
         """A loss is a sum over the outputs: of wrong classes, or of squared errors."""
         cdef Py_ssize_t i, output
         cdef double error, loss
+        self.work += n * self.truth.shape[1]
         for i in range(n):
             loss = 0
             for output in range(self.truth.shape[1]):
@@ -202,6 +221,41 @@ cdef class Scorer(Workspace):
                 self.own_loss[walkers[i].place] = loss
             else:
                 self.added_loss[walkers[i].feature] += loss - self.own_loss[walkers[i].place]
+
+
+@cython.final
+cdef class Recorder(Detours):
+    """For any other score, the leaves themselves."""
+
+    cdef int32_t[::1] own_leaf  # by place
+    cdef int32_t[:, ::1] batch  # the detours' places, features and leaves
+    cdef Py_ssize_t n_arrived
+    cdef list batches
+
+    def __cinit__(self, Columns columns, routing, rows):
+        self.own_leaf = np.empty(self.n_rows, np.int32)
+        self.batch, self.batches = np.empty((3, self.room), np.int32), []
+
+    def find_leaves(self):
+        """Each row's leaf; and for each detour its row's place, its feature and its leaf. Call it once."""
+        self.walk_all()
+        return np.asarray(self.own_leaf), *np.hstack(self.batches)
+
+    cdef void arrive(self, const Walker* walkers, Py_ssize_t n, Py_ssize_t leaf, bint are_rows) noexcept nogil:
+        cdef Py_ssize_t i, at
+        for i in range(n):
+            if are_rows:
+                self.own_leaf[walkers[i].place] = leaf
+            else:
+                at = self.n_arrived
+                self.batch[0, at], self.batch[1, at], self.batch[2, at] = walkers[i].place, walkers[i].feature, leaf
+                self.n_arrived += 1
+
+    cdef int end_batch(self) except -1 nogil:
+        with gil:
+            self.batches.append(np.array(self.batch[:, :self.n_arrived]))
+        self.n_arrived = 0
+        return 0
 
 
 cdef inline Py_ssize_t source(Walker walker, int32_t feature) noexcept nogil:

@@ -68,9 +68,8 @@ cdef class TargetPools(Workspace):
                 if row + 1 < leaves.shape[0]:
                     self.prefetch_leaves(&leaves[row + 1, 0])
                 for output in range(self.n_outputs):
-                    stack[0] = self.gather(&leaves[row, 0], output, targets)
-                    count_work(&work, stack.place + ascending.shape[0])
-                    select_quantiles(targets, stack, &ascending[0], ascending.shape[0], &out[row, output, 0])
+                    self.gather(&leaves[row, 0], output, targets, stack, &work)
+                    select_quantiles(targets, stack, &ascending[0], ascending.shape[0], &out[row, output, 0], &work)
         return result
 
     cdef void prefetch_leaves(self, const Py_ssize_t* leaves) noexcept nogil:
@@ -80,8 +79,10 @@ cdef class TargetPools(Workspace):
             prefetch(self.pools[tree].weight + start)
             prefetch(self.pools[tree].value + start * self.n_outputs)
 
-    cdef Boundary gather(self, const Py_ssize_t* leaves, Py_ssize_t output, Target* targets) noexcept nogil:
-        """Each leaf shares the same mass out among its rows, and none gets nothing. Returns their end."""
+    cdef int gather(
+        self, const Py_ssize_t* leaves, Py_ssize_t output, Target* targets, Boundary* last, int64_t* work
+    ) except -1 nogil:
+        """Each leaf shares the same mass out among its rows, and none gets nothing. Sets `last` to their end."""
         cdef Py_ssize_t tree, i, start, stop
         cdef Boundary end = Boundary(0, 0)
         cdef double total, mass_of_leaf = TOTAL_MASS / self.n_trees
@@ -96,12 +97,14 @@ cdef class TargetPools(Workspace):
                 mass = <int64_t>(pool.weight[i] / total * mass_of_leaf) + 1
                 targets[end.place] = Target(pool.value[i * self.n_outputs + output], mass)
                 end = Boundary(end.place + 1, end.mass_before + mass)
-        return end
+            count_work(work, stop - start)
+        last[0] = end
+        return 0
 
 
-cdef void select_quantiles(
-    Target* targets, Boundary* stack, const double* ascending, Py_ssize_t n_quantiles, double* out
-) noexcept nogil:
+cdef int select_quantiles(
+    Target* targets, Boundary* stack, const double* ascending, Py_ssize_t n_quantiles, double* out, int64_t* work
+) except -1 nogil:
     """Quickselect for one quantile after another. The stack holds the boundaries that lie ahead, at first the end."""
     cdef Boundary start = Boundary(0, 0), middle
     cdef int64_t wanted, total = stack.mass_before
@@ -115,14 +118,17 @@ cdef void select_quantiles(
                 start = stack[0]
                 stack -= 1
             pivot = targets[start.place + (next_bits(&random) >> 1) % (stack.place - start.place)].value
+            count_work(work, stack.place - start.place)
             middle = partition(targets, start, stack.place, pivot, False)
             if middle.place == start.place:
+                count_work(work, stack.place - start.place)
                 middle = partition(targets, start, stack.place, pivot, True)
                 if middle.mass_before >= wanted:
                     break
             stack += 1
             stack[0] = middle
         out[i] = pivot
+    return 0
 
 
 cdef inline Boundary partition(
