@@ -1,4 +1,4 @@
-"""Time SHAP values, quantiles and out-of-bag importance, on forests of 100 trees.
+"""Time partial dependence, SHAP values, quantiles and out-of-bag importance.
 
     python -m benchmarks.explaining                 on generated data
     python -m benchmarks.explaining FOLDER          on the Parquet files there
@@ -12,14 +12,17 @@ from functools import partial
 import numpy as np
 
 import treeforge
-from treeforge.explain import oob_importance, shap_values
+from treeforge.convert import to_sklearn
+from treeforge.explain import oob_importance, partial_dependence, shap_interaction_values, shap_values
 
 from . import datasets, reporting, workloads
 from .measuring import fastest, timed
 from .reporting import figure, print_header, print_row, times
 
 N_TREES = 100
-EXPLAINED_ROWS, ROWS_FOR_SHAP = 256, 4  # shap's time for a row does not depend on their number
+FEW_TREES = 10  # where shap would take minutes
+MOST_ROWS_FOR_SHAP = 20_000
+DEPENDENCE_ROWS = 4000
 QUANTILES = [0.05, 0.5, 0.95]
 GENERATED = {
     "clusters": workloads.classifier(datasets.clusters, 20_000, N_TREES),
@@ -28,8 +31,8 @@ GENERATED = {
 }
 
 
-def make_forest(work, n_jobs, **arguments):
-    return getattr(treeforge, work.estimator)(N_TREES, n_jobs=n_jobs, random_state=0, **arguments)
+def make_forest(work, n_jobs, n_estimators=N_TREES, **arguments):
+    return getattr(treeforge, work.estimator)(n_estimators, n_jobs=n_jobs, random_state=0, **arguments)
 
 
 def describe_for_shap(forest):
@@ -47,18 +50,70 @@ def describe_for_shap(forest):
     ]
 
 
-def race_shap(work, train, test, n_jobs):
-    """Both explain the same trees on one thread. shap's time to set up its explainer is not counted."""
+def start_shap(work, train, n_jobs, background=None, **arguments):
+    """A forest for one thread, and shap's explainer of the same trees, whose setting up is not counted."""
     import shap
 
-    forest = make_forest(work, n_jobs).fit(*train).set_params(n_jobs=1)
-    rows, few = test.X[:EXPLAINED_ROWS], test.X[:ROWS_FOR_SHAP].astype(np.float64)
-    alone, ours = timed(shap_values, forest, rows[:1]), timed(shap_values, forest, rows) / len(rows)
-    explainer, found = shap.TreeExplainer({"trees": describe_for_shap(forest)}), []
-    theirs = timed(lambda: found.append(explainer.shap_values(few, check_additivity=False))) / len(few)
-    values = shap_values(forest, few).values
+    forest = make_forest(work, n_jobs, **arguments).fit(*train).set_params(n_jobs=1)
+    return forest, shap.TreeExplainer({"trees": describe_for_shap(forest)}, background)
+
+
+def race_rows(ours, theirs, X, n_ours, n_theirs):
+    """shap gets fewer rows, since its time for a row does not depend on their number."""
+    few, found = X[:n_theirs].astype(np.float64), []
+    values = ours(few).values
+    our_time = timed(ours, X[:n_ours]) / n_ours
+    their_time = timed(lambda: found.append(theirs(few))) / n_theirs
     difference = np.abs(values - found[0]).max() / np.abs(values).max()
-    return *(figure(1e3 * seconds) for seconds in (alone, ours, theirs)), times(theirs / ours), f"{difference:.0e}"
+    return figure(1e3 * our_time), figure(1e3 * their_time), times(their_time / our_time), f"{difference:.0e}"
+
+
+def race_shap(work, train, test, n_jobs):
+    forest, explainer = start_shap(work, train, n_jobs)
+    return race_rows(
+        partial(shap_values, forest), partial(explainer.shap_values, check_additivity=False), test.X, 32, 2
+    )
+
+
+def race_one_row(work, train, test, n_jobs):
+    row, cells = test.X[:1].astype(np.float64), []
+    for max_depth in None, 6:
+        forest, explainer = start_shap(work, train, n_jobs, max_depth=max_depth)
+        first = timed(shap_values, forest, row)
+        ours = fastest(partial(shap_values, forest, row), 2, 0.2)
+        theirs = fastest(partial(explainer.shap_values, row, check_additivity=False), 2, 0.2)
+        cells += [figure(1e3 * first), figure(1e3 * ours), times(theirs / ours)]
+    return cells
+
+
+def race_interactions(work, train, test, n_jobs):
+    forest, explainer = start_shap(work, train, n_jobs, n_estimators=FEW_TREES)
+    return race_rows(partial(shap_interaction_values, forest), explainer.shap_interaction_values, test.X, 32, 1)
+
+
+def race_background(work, train, test, n_jobs):
+    """Here shap has node numbers of 16 bits and thresholds of 32, so the trees grow on the ranks of few rows."""
+    X = np.vstack([test.X[:256], train.X[:MOST_ROWS_FOR_SHAP]])
+    X = np.column_stack([np.unique(column, return_inverse=True)[1] for column in X.T]).astype(np.float64)
+    rows, train = X[: len(test.X[:256])], (X[len(test.X[:256]) :], train.y[:MOST_ROWS_FOR_SHAP])
+    background = train[0][:100]
+    forest, explainer = start_shap(work, train, n_jobs, background, n_estimators=FEW_TREES)
+    ours, theirs = partial(shap_values, forest, background=background), explainer.shap_values
+    return race_rows(ours, partial(theirs, check_additivity=False), rows, len(rows), 32)
+
+
+def race_dependence(work, train, test, n_jobs):
+    """For the features of the highest and the median importance."""
+    from sklearn import inspection
+
+    forest, X, cells = make_forest(work, n_jobs).fit(*train), test.X[:DEPENDENCE_ROWS].astype(np.float64), []
+    converted, ranked = to_sklearn(forest), np.argsort(-forest.feature_importances_)
+    for feature in ranked[0], ranked[len(ranked) // 2]:
+        grid = {feature: partial_dependence(forest, X, feature).grid}
+        ours = fastest(partial(partial_dependence, forest, X, feature), 2, 0)
+        theirs = partial(inspection.partial_dependence, X=X, features=[feature], custom_values=grid, method="brute")
+        cells += [figure(ours), *(times(timed(theirs, model) / ours) for model in (forest, converted))]
+    return cells
 
 
 def race_quantiles(work, train, test, n_jobs):
@@ -85,8 +140,15 @@ def race_importance(work, train, _, n_jobs):
     return figure(fit), figure(importance), f"{importance / fit:.2f}"
 
 
+BY_ROW = ("ms a row", "shap, ms a row", "lead", "largest relative difference")
+ONE_ROW = ("first call, ms", "later calls, ms", "lead")
+DEPENDENCE = ("s", "lead, same model", "lead, converted model")
 RACES = {
-    "shap": (race_shap, "one row, ms", "ms a row", "shap, ms a row", "lead", "largest relative difference"),
+    "dependence": (race_dependence, *(f"{rank} feature: {cell}" for rank in ("top", "median") for cell in DEPENDENCE)),
+    "shap": (race_shap, *BY_ROW),
+    "one_row": (race_one_row, *ONE_ROW, *(f"depth 6: {cell}" for cell in ONE_ROW)),
+    "interactions": (race_interactions, *BY_ROW),
+    "background": (race_background, *BY_ROW),
     "quantiles": (
         race_quantiles,
         "fit, s",

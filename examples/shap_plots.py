@@ -17,9 +17,7 @@ from treeforge.explain import shap_values
 X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
 forest = RandomForestRegressor(300, min_samples_leaf=5, n_jobs=-1, random_state=0).fit(X, y)
 
-explained = shap_values(forest, X)
-names = explained.feature_names
-explanation = shap.Explanation(explained.values, explained.base_values, X[names].to_numpy(), feature_names=names)
+explanation = shap_values(forest, X).to_shap()
 
 figure, (left, right) = plt.subplots(1, 2, figsize=(12, 4.5), layout="constrained")
 shap.plots.beeswarm(explanation, ax=left, plot_size=None, show=False)

@@ -1,66 +1,66 @@
-from itertools import combinations
-from math import comb
+import subprocess
+import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
+import shapley_oracle as oracle
 from numpy.testing import assert_allclose, assert_array_equal
 
 import treeforge as tf
 from estimator_cases import ESTIMATORS, each, make, make_data, outputs
-from explained_models import CASES, dense, fit_case, goes_left
-from treeforge.explain import shap_values
+from explained_models import CASES, dense, fit_case
+from treeforge.explain import shap_interaction_values, shap_values
 from treeforge.explain._quadrature import gauss_legendre
 
 
-def expectation(tree, values, row, known, node=0):
-    """Follow the row at splits on the known features, and both sides by their weight at the others."""
-    left, right, weight = tree.children_left[node], tree.children_right[node], tree.weighted_n_node_samples
-    if left < 0:
-        return values[node]
-    if tree.feature[node] in known:
-        return expectation(tree, values, row, known, left if goes_left(tree, node, row) else right)
-    return sum(weight[child] / weight[node] * expectation(tree, values, row, known, child) for child in (left, right))
+def explain_in_all_ways(model, X, background):
+    return shap_values(model, X), shap_values(model, X, background), shap_interaction_values(model, X)
 
 
-def shapley_by_definition(forest, row):
-    """The values, of shape (features, outputs, classes), and the base."""
-    n = len(row)
-    subsets = [frozenset(known) for size in range(n + 1) for known in combinations(range(n), size)]
-    worth = dict.fromkeys(subsets, 0)
-    for member in forest:
-        values = member.tree_.value
-        if getattr(forest, "voting", None) == "hard":
-            values = np.eye(values.shape[2])[values.argmax(axis=2)]
-        for known in subsets:
-            worth[known] += expectation(member.tree_, values, row, known) / len(forest)
-    gains = [
-        sum((worth[known | {i}] - worth[known]) / (n * comb(n - 1, len(known))) for known in subsets if i not in known)
-        for i in range(n)
-    ]
-    return np.array(gains), worth[frozenset()]
+def assert_adds_up(explained, predicted, atol):
+    total = explained.values.sum(axis=tuple(range(1, explained.values.ndim - predicted.ndim + 1)))
+    assert_allclose(total + explained.base_values, predicted, rtol=0, atol=atol)
 
 
 @pytest.mark.parametrize(("task", "name"), CASES)
-def test_values_equal_the_definition(task, name):
+@pytest.mark.parametrize(
+    ("explain", "define"), [(shap_values, oracle.shapley_values), (shap_interaction_values, oracle.interaction_values)]
+)
+def test_values_equal_the_definition(task, name, explain, define):
     forest, X, _, _ = fit_case(task, name, n_estimators=2)
-    explained = shap_values(forest, X[:4])
-    for i, row in enumerate(dense(X[:4])):
-        values, base = shapley_by_definition(forest, row)
+    explained = explain(forest, X[:3])
+    for i, row in enumerate(dense(X[:3])):
+        worth = oracle.worth_by_paths(forest, row)
+        values, base = define(worth), worth[frozenset()]
         if isinstance(explained, list):
             for output, (part, n_classes) in enumerate(zip(explained, forest.n_classes_, strict=True)):
-                assert_allclose(part.values[i], values[:, output, :n_classes], atol=1e-13)
+                assert_allclose(part.values[i], values[..., output, :n_classes], atol=1e-13)
                 assert_allclose(part.base_values[i], base[output, :n_classes], atol=1e-13)
         else:
             assert_allclose(explained.values[i], values.squeeze(), atol=1e-13)
             assert_allclose(explained.base_values[i], base.squeeze(), atol=1e-13)
 
 
+@pytest.mark.parametrize(("task", "name"), CASES)
+@pytest.mark.parametrize("n_background", [1, 64, 70])
+def test_values_against_a_background_equal_the_definition(task, name, n_background):
+    forest, X, _, _ = fit_case(task, name)
+    background = X[-n_background:]
+    explained = shap_values(forest, X[:3], background=background)
+    for output, part in enumerate(explained) if isinstance(explained, list) else [(..., explained)]:
+        for i, row in enumerate(dense(X[:3])):
+            worth = oracle.worth_against(lambda rows, at=output: outputs(forest, rows)[at], row, dense(background))
+            assert_allclose(part.values[i], oracle.shapley_values(worth), atol=1e-13)
+            assert_allclose(part.base_values[i], worth[frozenset()], atol=1e-13)
+
+
 @pytest.mark.parametrize(("task", "name"), [case for case in CASES if case != ("classification", "several outputs")])
 def test_values_add_up_to_the_prediction(task, name):
     forest, X, _, _ = fit_case(task, name)
-    explained = shap_values(forest, X)
-    assert_allclose(explained.values.sum(axis=1) + explained.base_values, outputs(forest, X), atol=1e-13)
+    for explained in explain_in_all_ways(forest, X, X[:9]):
+        assert_adds_up(explained, outputs(forest, X), 1e-13)
 
 
 @each(ESTIMATORS)
@@ -83,20 +83,13 @@ def test_values_equal_those_of_the_shap_package(n_classes):
     X[rng.random(X.shape) < 0.1] = np.nan
     kind = tf.RandomForestClassifier if n_classes else tf.RandomForestRegressor
     forest = make(kind).fit(X, y.astype(int) % n_classes if n_classes else y)
-    trees = [
-        {
-            "children_left": tree.children_left,
-            "children_right": tree.children_right,
-            "children_default": np.where(tree.missing_go_to_left, tree.children_left, tree.children_right),
-            "features": tree.feature,
-            "thresholds": tree.threshold,
-            "values": tree.value[:, 0] / len(forest),
-            "node_sample_weight": tree.weighted_n_node_samples.copy(),
-        }
-        for tree in (member.tree_ for member in forest)
-    ]
-    theirs, ours = shap.TreeExplainer({"trees": trees}), shap_values(forest, X[:70])
+    theirs, ours = shap.TreeExplainer(oracle.describe_for_shap(forest)), shap_values(forest, X[:70])
     assert_allclose(ours.values, theirs.shap_values(X[:70]), atol=1e-10)
+    assert_allclose(ours.base_values[0], theirs.expected_value, atol=1e-10)
+    assert_allclose(shap_interaction_values(forest, X[:3]).values, theirs.shap_interaction_values(X[:3]), atol=1e-10)
+    theirs = shap.TreeExplainer(oracle.describe_for_shap(forest), X[-80:], feature_perturbation="interventional")
+    ours = shap_values(forest, X[:10], background=X[-80:])
+    assert_allclose(ours.values, theirs.shap_values(X[:10]), atol=1e-6)  # shap has these in float32
     assert_allclose(ours.base_values[0], theirs.expected_value, atol=1e-10)
 
 
@@ -106,8 +99,28 @@ def test_a_deep_tree_with_a_new_feature_at_every_step(depth):
     tree = tf.DecisionTreeRegressor(random_state=0).fit(X, y)
     assert tree.get_depth() == depth
     rows = np.vstack([X[:2], X[-1], np.ones(depth), np.arange(depth) % 2])
-    explained = shap_values(tree, rows)
-    assert_allclose(explained.values.sum(axis=1) + explained.base_values, tree.predict(rows), rtol=0, atol=1e-11)
+    for explained in explain_in_all_ways(tree, rows, rows):
+        assert_adds_up(explained, tree.predict(rows), 1e-11)
+
+
+def test_features_far_down_a_path_get_their_own_credit():
+    """One path has all 150 features, and only four of them differ between the rows."""
+    tree = tf.DecisionTreeRegressor(random_state=0).fit(np.eye(151, 150), np.append(1 + np.arange(150), 0))
+    differing = tree.tree_.feature[[3, 63, 64, 140]]
+    row, background = np.zeros((1, 150)), np.zeros((2, 150))
+    row[0, differing], background[:, differing] = [0, 0, 1, 0], [[1, 0, 0, 1], [0, 1, 0, 1]]
+
+    def predict(values):
+        rows = background.copy()
+        rows[:, differing] = values
+        return tree.predict(rows)
+
+    expected = np.zeros(150)
+    expected[differing] = oracle.shapley_values(
+        oracle.worth_against(predict, row[0, differing], background[:, differing])
+    )
+    assert expected[differing].all()
+    assert_allclose(shap_values(tree, row, background).values[0], expected, rtol=1e-12)
 
 
 def test_a_deep_tree_on_one_feature():
@@ -123,6 +136,23 @@ def test_extreme_targets_keep_their_digits(offset, unit):
     explained = shap_values(forest, [[1, 0, 7]])
     assert_allclose(explained.values, unit * np.array([[4, -1, 0]]), rtol=1e-13)
     assert_allclose(explained.base_values, [offset + 5 * unit], rtol=1e-13)
+    against = shap_values(forest, [[1, 0, 7]], X)
+    assert_allclose(against.values, explained.values, rtol=1e-13)
+    assert_allclose(against.base_values, explained.base_values, rtol=1e-13)
+    assert_allclose(shap_interaction_values(forest, [[1, 0, 7]]).values[0] / unit, np.diag([4, -1, 0]), atol=1e-13)
+
+
+def test_more_classes_and_rows_than_one_pass_takes():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(300, 3)), rng.integers(70, size=300)
+    forest = tf.RandomForestClassifier(2, min_samples_leaf=4, random_state=0).fit(X, y)
+    by_paths, against, pairs = (each.values[-1] for each in explain_in_all_ways(forest, X, X[:5]))
+    worth = oracle.worth_by_paths(forest, X[-1])
+    assert_allclose(by_paths, oracle.shapley_values(worth)[:, 0], atol=1e-14)
+    assert_allclose(pairs, oracle.interaction_values(worth)[:, :, 0], atol=1e-14)
+    assert_allclose(
+        against, oracle.shapley_values(oracle.worth_against(forest.predict_proba, X[-1], X[:5])), atol=1e-14
+    )
 
 
 def test_classes_that_some_trees_never_saw():
@@ -134,13 +164,16 @@ def test_classes_that_some_trees_never_saw():
 
 
 @pytest.mark.parametrize("name", ["gaps", "sparse"])
-def test_same_bits_for_any_threads_and_any_company_of_rows(name, monkeypatch):
+@pytest.mark.parametrize("way", ["paths", "background", "pairs"])
+def test_same_bits_for_any_threads_and_any_company_of_rows(name, way, monkeypatch):
     forest, X, _, _ = fit_case("classification", name, n_estimators=20)
-    expected = shap_values(forest, X).values
-    assert_array_equal(shap_values(forest, X[70:71]).values, expected[70:71])
-    monkeypatch.setattr("treeforge.explain._shap.VALUES_AT_ONCE", 400)
+    ways = {"paths": shap_values, "background": partial(shap_values, background=X), "pairs": shap_interaction_values}
+    monkeypatch.setattr("treeforge.explain._shap.NODES_PER_TASK", 200)
+    monkeypatch.setattr("treeforge.explain._shap.VALUES_PER_TASK", 400)
+    expected = ways[way](forest, X).values
+    assert_array_equal(ways[way](forest, X[70:71]).values, expected[70:71])
     for n_jobs in (2, 7):
-        assert_array_equal(shap_values(forest.set_params(n_jobs=n_jobs), X).values, expected)
+        assert_array_equal(ways[way](forest.set_params(n_jobs=n_jobs), X).values, expected)
 
 
 def test_a_frame_is_matched_by_name_and_level():
@@ -152,6 +185,30 @@ def test_a_frame_is_matched_by_name_and_level():
     assert explained.values[0, 1] > 5
     assert_array_equal(explained.values[1], explained.values[2])
     assert_allclose(explained.values.sum(axis=1) + explained.base_values, forest.predict(later))
+
+
+def test_a_fault_in_the_background_is_laid_there():
+    forest, X, _, _ = fit_case("regression", "plain")
+    with pytest.raises(ValueError, match=r"(?s)3 features.*`background`"):
+        shap_values(forest, X, X[:, :3])
+
+
+def test_a_thread_that_outlives_the_main_one_can_explain():
+    code = """
+import threading, numpy as np, treeforge as tf
+
+X = np.random.default_rng(0).random((2000, 4))
+forest = tf.RandomForestRegressor(20, keep_targets=True, n_jobs=2).fit(X, X[:, 0])
+
+def explain():
+    threading.main_thread().join()
+    shapes = [tf.explain.shap_values(forest, X[:9], background).values.shape for background in (None, X[:5])]
+    print(*shapes, forest.predict_quantiles(X, [0.5]).shape, tf.explain.partial_dependence(forest, X, 0).average.shape)
+
+threading.Thread(target=explain).start()
+"""
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert result.stdout == "(9, 4) (9, 4) (2000, 1) (100,)\n", result.stderr
 
 
 def test_what_is_no_fitted_model_is_refused():

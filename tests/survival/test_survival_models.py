@@ -6,6 +6,7 @@ import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -15,7 +16,7 @@ from survival_oracle import cohort, concordance
 import treeforge as tf
 from treeforge._storage.planes import pack
 from treeforge.convert import to_onnx, to_sklearn
-from treeforge.explain import oob_curve, oob_importance, shap_values
+from treeforge.explain import oob_curve, oob_importance, partial_dependence, shap_values
 from treeforge.explain._importance import shuffle_out_of_bag
 
 X, Y = cohort(0, 300, missing=0.05)
@@ -135,6 +136,15 @@ def test_shap_values_add_up_to_the_risk(kind):
     explained = shap_values(model, TABLE)
     assert np.allclose(explained.values.sum(axis=1) + explained.base_values, model.predict(TABLE))
     assert np.abs(explained.values).mean(axis=0).argmax() == 0
+    assert explained.plot(Figure().subplots()).get_xlabel().startswith("Effect on the risk")
+
+
+@KINDS
+def test_partial_dependence_is_that_of_the_risk(kind):
+    model = fit(kind, TABLE)
+    result = partial_dependence(model, TABLE, "site")
+    assert np.allclose(result.individual.T, [model.predict(TABLE.assign(site=site)) for site in result.grid])
+    assert result.plot(Figure().subplots()).get_xlabel() == "Average risk"
 
 
 @KINDS

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treeforge._export import words
+from treeforge._data import words
 from treeforge._export.outline import Entry, Outline, check_count
 from treeforge._extras import require
 

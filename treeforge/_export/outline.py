@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treeforge._data import words
 from treeforge._estimators.base import fitted_of
 from treeforge._estimators.base_tree import SingleTree
-from treeforge._export import words
 from treeforge._export.rules import Rules, Side
 from treeforge._model.view import NodeValues
 

@@ -8,8 +8,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from treeforge._data import words
 from treeforge._data.schema import NUMBER, Schema
-from treeforge._export import words
 from treeforge._model.view import TreeView
 
 # For each categorical feature that is split above a node, the numbers of the levels that can still get there.

@@ -53,6 +53,9 @@ class Task(StaysAligned, ABC):
     criteria: ClassVar[tuple[Criterion, ...]]  # the default comes first
     leaf_type: ClassVar[type[Leaves]]
     unsupported: ClassVar[frozenset[str]] = frozenset()  # the functions and arguments that cannot apply
+    # What a picture calls a prediction, and a vote if `finish` makes the one from the other. SHAP values explain votes.
+    prediction_name: ClassVar[str] = "prediction"
+    vote_name: ClassVar[str | None] = None
 
     classes: Classes = ()  # empty where the slots are plain numbers
 

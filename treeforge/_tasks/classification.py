@@ -32,6 +32,7 @@ class Classification(Task):
     score_name = "accuracy"
     criteria = (Criterion("gini", Gini), Criterion("entropy", Entropy, aliases=("log_loss",), is_deviance=True))
     leaf_type = ClassLeaves
+    prediction_name = "probability"
 
     forest_classes: Classes = ()  # a forest's member predicts class numbers; these are what they stand for
     class_weight: Any = None

@@ -39,6 +39,7 @@ class Survival(Task):
     criteria = (Criterion("logrank", LogRank, check_targets=_check_events),)
     leaf_type = SurvivalLeaves
     unsupported = frozenset({"to_sklearn", "cost_complexity_pruning_path", "feature_importances_"})
+    prediction_name = "risk"
 
     times: Floats = field(default_factory=lambda: np.empty(0))  # distinct and ascending, as the next are
     event_times: Floats = field(default_factory=lambda: np.empty(0))

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treeforge._data.schema import Schema
 from treeforge._data.tables import read_table
 from treeforge._estimators.base import fitted_of, n_jobs_of
 from treeforge._kernels.explain.neighbors import LeafIndex
@@ -15,6 +14,7 @@ from treeforge._kernels.tree.preorder import group_by_leaf
 from treeforge._model.predictor import Predictor
 from treeforge._model.tree import Tree
 from treeforge._parallel import count_threads, cut_rows, run_tasks
+from treeforge.explain._features import read_other_table
 
 CELLS_PER_TASK = 500_000
 
@@ -35,7 +35,7 @@ def neighbors(forest: Any, X: Any, reference: Any, k: int) -> tuple[NDArray[np.f
     ([[1.0, 1.0, 0.0]], [[2, 3, 0]])
     """
     fitted = fitted_of(forest, "neighbors")
-    table, known = read_table(X, fitted.schema), _read_reference(reference, fitted.schema)
+    table, known = read_table(X, fitted.schema), read_other_table(reference, fitted.schema, "reference")
     if isinstance(k, bool) or not isinstance(k, Integral) or not 1 <= k <= known.shape[0]:
         raise ValueError(f"k must be an int from 1 to {known.shape[0]}, the number of reference rows, not {k!r}.")
     predictor, n_threads = fitted.predictor(n_jobs_of(forest)), count_threads(n_jobs_of(forest))
@@ -49,14 +49,6 @@ def neighbors(forest: Any, X: Any, reference: Any, k: int) -> tuple[NDArray[np.f
 
     run_tasks(search, cut_rows(len(index), CELLS_PER_TASK // max(n_trees, k), n_threads), n_threads)
     return proximity, index
-
-
-def _read_reference(reference: Any, schema: Schema) -> Table:
-    try:
-        return read_table(reference, schema)
-    except (TypeError, ValueError) as error:
-        error.add_note("This is about the argument `reference`.")
-        raise
 
 
 def _index_leaves(trees: tuple[Tree, ...], predictor: Predictor, table: Table, n_threads: int) -> LeafIndex:

@@ -1,50 +1,45 @@
-"""SHAP values: each prediction, shared out among the features."""
+"""SHAP values: each prediction, shared out among the features or among their pairs."""
 
-import math
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from itertools import product
+from math import prod
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from treeforge._data.tables import read_table
 from treeforge._estimators.base import fitted_of, n_jobs_of
-from treeforge._kernels.explain.shapley import Explainer
-from treeforge._kernels.table.layout import Dense, Table, take_rows
-from treeforge._kernels.tree.arrays import LEAF
-from treeforge._model.task import Task
-from treeforge._model.tree import Tree
-from treeforge._parallel import count_threads, cut_rows, iterate_results
+from treeforge._kernels.explain.background_shap import add_background_values
+from treeforge._kernels.explain.path_shap import SLOTS_AT_ONCE, add_path_values
+from treeforge._kernels.explain.unpacked_forest import UnpackedForest
+from treeforge._kernels.table.layout import Table
+from treeforge._model.fitted import Fitted
+from treeforge._model.task import Floats
+from treeforge._parallel import count_threads, cut_rows, iterate_results, run_tasks
+from treeforge.explain._features import read_other_table
+from treeforge.explain._outputs import split_results
 from treeforge.explain._quadrature import gauss_legendre
+from treeforge.explain._shap_results import Attributions, ShapInteractionValues, ShapValues
+from treeforge.explain._unpacking import average_rows, average_votes, read_columns, unpack
 
-VALUES_AT_ONCE = 2**22
+VALUES_PER_TASK = 2**19
+NODES_PER_TASK = 2**14  # at least, unless the forest has fewer
 
-
-@dataclass(frozen=True, eq=False)
-class ShapValues:
-    """`values.sum(axis=1) + base_values` is the prediction."""
-
-    values: NDArray[np.float64]
-    base_values: NDArray[np.float64]
-    feature_names: list[str] = field(repr=False)
+# Sums the values of a range of trees, for a range of slots and some columns. The rows come first and the slots last.
+Method: TypeAlias = Callable[[range, range, Floats], Floats]
 
 
-class Part(NamedTuple):
-    """One tree's part of the forest's explanation."""
+def shap_values(model: Any, X: Any, background: Any = None) -> Any:
+    """Return the exact SHAP values of a tree's or forest's `predict` or `predict_proba`.
 
-    features: NDArray[np.intp]  # those that it splits on
-    values: NDArray[np.float64]  # (slots, features, rows)
-    base: NDArray[np.float64]  # (slots,)
+    A feature that is left out follows both sides of its splits by their training weight (path-dependent values). With
+    a `background` table, it takes the value of each of that table's rows in turn (interventional values), and the base
+    value is their mean prediction. The time grows with those rows; a hundred are usually enough.
 
-
-def shap_values(model: Any, X: Any) -> Any:
-    """Return the exact path-dependent SHAP values of a tree's or forest's `predict` or `predict_proba`.
-
-    The result has `values`, `base_values` and `feature_names`, with the features in the order of the fit. `values`
-    has the shape (rows, features) for a regressor, (rows, features, outputs) if it has several, and (rows, features,
-    classes) for a classifier. `base_values` lacks the axis of the features. A classifier with several outputs gives
-    a list of results, one for each.
+    The result has `values`, `base_values`, `feature_names`, `plot()` and `to_shap()`, with the features in the order
+    of the fit. `values` has the shape (rows, features) for a regressor, (rows, features, outputs) if it has several,
+    and (rows, features, classes) for a classifier. `base_values` lacks the axis of the features. A classifier with
+    several outputs gives a list of results, one for each.
 
     Examples
     --------
@@ -53,78 +48,123 @@ def shap_values(model: Any, X: Any) -> Any:
     >>> explained = shap_values(tree, [[1, 0]])
     >>> explained.values.round(9).tolist(), explained.base_values.tolist()
     ([[4.0, -1.0]], [5.0])
+    >>> shap_values(tree, [[1, 0]], background=[[0, 0]]).values.tolist()
+    [[8.0, 0.0]]
     """
-    fitted = fitted_of(model, "shap_values")
-    task, names = fitted.task, fitted.schema.name_features()
-    values, base = _explain_forest(fitted.trees, task, read_table(X, fitted.schema), count_threads(n_jobs_of(model)))
-    values, bases = task.arrange(values), task.arrange(np.tile(base, (len(values), 1)))
-    if isinstance(values, list):
-        return [ShapValues(*output, names) for output in zip(values, bases, strict=True)]
-    return ShapValues(values, bases, names)
+    fitted, n_threads = fitted_of(model, "shap_values"), count_threads(n_jobs_of(model))
+    table, (forest, base) = read_table(X, fitted.schema), unpack(fitted, n_threads)
+    method = _by_paths(forest)
+    if background is not None:
+        method, base = _against(forest, read_other_table(background, fitted.schema, "background"), n_threads)
+    return _explain(ShapValues, fitted, table, method, (forest.n_features,), base, n_threads)
 
 
-def _explain_forest(
-    trees: tuple[Tree, ...], task: Task, table: Table, n_threads: int
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """The values, of shape (rows, features, slots), and each slot's base."""
-    (n_rows, n_features), n_slots = table.shape, task.n_slots
-    values = np.empty((n_rows, n_features, n_slots))
+def shap_interaction_values(model: Any, X: Any) -> Any:
+    """Return the exact path-dependent SHAP interaction values of a tree or forest.
 
-    def explain_rows(rows: slice) -> NDArray[np.float64]:
-        columns = _read_columns(take_rows(table, rows))
-        total, base = np.zeros((n_slots, *columns.shape)), np.zeros(n_slots)
+    The result is like that of `shap_values`, with a second axis of features after the first. A pair's interaction is
+    halved between its two cells, and the diagonal has what is left to each feature alone, so the sum over either axis
+    gives the SHAP values.
 
-        for part in iterate_results(lambda tree: _explain_tree(tree, task, columns, len(trees)), trees, n_threads):
-            total[:, part.features] += part.values
-            base += part.base
-        values[rows] = total.T
-        return base
-
-    bases = [explain_rows(rows) for rows in cut_rows(n_rows, VALUES_AT_ONCE // (n_features * n_slots))]
-    return values, bases[0]
+    Examples
+    --------
+    >>> from treeforge import DecisionTreeRegressor
+    >>> tree = DecisionTreeRegressor().fit([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 0, 0, 8])
+    >>> shap_interaction_values(tree, [[1, 1]]).values.round(9).tolist()
+    [[[2.0, 1.0], [1.0, 2.0]]]
+    """
+    fitted, n_threads = fitted_of(model, "shap_interaction_values"), count_threads(n_jobs_of(model))
+    table, (forest, base) = read_table(X, fitted.schema), unpack(fitted, n_threads)
+    return _explain(ShapInteractionValues, fitted, table, _by_pairs(forest), (forest.n_features,) * 2, base, n_threads)
 
 
-def _explain_tree(tree: Tree, task: Task, columns: NDArray[np.float64], n_trees: int) -> Part:
-    routing, leaves, weight = tree.routing, tree.leaf_nodes(), task.weigh_nodes(tree)
-    depth, widths = int(tree.count_depths().max()), np.array(task.widths)
-    is_used = np.bincount(routing.feature - LEAF, minlength=len(columns) - LEAF)[-LEAF:] > 0
-    features = np.flatnonzero(is_used)
-    numbers = np.append(np.cumsum(is_used) - 1, [LEAF] * -LEAF).astype(np.int32)
-    routing = replace(routing, feature=numbers[routing.feature])
-    explainer = Explainer(routing, weight, depth, columns[features])
-    most_on_a_path = max(1, min(depth, len(features)))
-    rule = gauss_legendre(2 * math.ceil(most_on_a_path / 4))  # half as many points, in pairs
+def _explain(
+    result: type[Attributions],
+    fitted: Fitted,
+    table: Table,
+    method: Method,
+    shape: tuple[int, ...],
+    base: Floats,
+    n_threads: int,
+) -> Any:
+    """`shape` is that of the values of one row and slot."""
+    task, forest, n_rows = fitted.task, unpack(fitted, n_threads).forest, table.shape[0]
+    values, numbers = np.zeros((n_rows, *shape, task.n_slots)), np.empty(table.shape)
+    is_mirrored = list(map(len, task.classes)) == [2]  # the first of two classes loses what the second gains
+    slots = range(is_mirrored, task.n_slots)
+    row_size = prod(shape) * min(len(slots), SLOTS_AT_ONCE)
+    groups = _group_trees(forest, max(NODES_PER_TASK, row_size))
+    pieces = cut_rows(n_rows, VALUES_PER_TASK // row_size, n_threads if len(groups) < 4 * n_threads else 1)
 
-    n_slots, shares = task.n_slots, weight[leaves] / weight[0]
-    values, base = np.zeros((n_slots, len(features), columns.shape[1])), np.zeros(n_slots)
-    # The second of two classes gains what the first loses.
-    mirrored = np.cumsum(widths)[widths == 2] - 1
-    for slot, where, value in _votes_by_slot(tree, task):
-        # The kernel gets values near 1 and, if they cover all leaves, without their mean, which changes no result.
-        _, exponent = np.frexp(np.abs(value).max())
-        value = np.ldexp(value, -exponent)
-        mean = (shares[where] * value).sum()
-        base[slot] = np.ldexp(mean / n_trees, exponent)
-        if len(features) and slot not in mirrored:
-            value = value - np.clip(mean, value.min(), value.max()) if len(value) == len(leaves) else value
-            explainer.explain(leaves[where], value / n_trees, rule, values[slot])
-            np.ldexp(values[slot], exponent, out=values[slot])
-    values[mirrored] -= values[mirrored - 1]
-    return Part(features, values, base)
+    def add_up(part: tuple[slice, range, range]) -> Floats:
+        rows, run, trees = part
+        return method(trees, run, numbers[rows].T.copy())
+
+    for rows in pieces:
+        numbers[rows] = read_columns(table, rows).T
+    parts = list(product(pieces, _cut(slots, SLOTS_AT_ONCE), groups))
+    for (rows, run, _), total in zip(parts, iterate_results(add_up, parts, n_threads), strict=True):
+        values[rows, ..., run.start : run.stop] += total
+    for rows in pieces:
+        values[rows] /= forest.n_trees * forest.scale
+        if is_mirrored:
+            values[rows, ..., 0] -= values[rows, ..., 1]
+    names = fitted.schema.name_features()
+    return split_results(
+        task,
+        task.vote_name or task.prediction_name,
+        [values, base[None].repeat(n_rows, axis=0)],
+        lambda parts, outputs: result(parts[0], parts[1], names, numbers, fitted.schema, outputs),
+    )
 
 
-def _votes_by_slot(tree: Tree, task: Task) -> Iterator[tuple[int, NDArray[np.int32], NDArray[np.float64]]]:
-    """Each slot that some leaf votes for, with those leaves and their votes."""
-    leaf, slot, share = task.list_votes(tree)
-    order = np.argsort(slot, kind="stable")
-    for entries in np.split(order, np.flatnonzero(np.diff(slot[order])) + 1):
-        yield int(slot[entries[0]]), leaf[entries], share[entries]
+def _group_trees(forest: UnpackedForest, least_nodes: int) -> list[range]:
+    """Each group is summed on its own. They depend on neither the threads nor the rows, and so the bits do not."""
+    n_trees = -(-least_nodes * forest.n_trees // forest.n_nodes)
+    return _cut(range(forest.n_trees), n_trees)
 
 
-def _read_columns(table: Table) -> NDArray[np.float64]:
-    """Of shape (features, rows)."""
-    columns = np.zeros(table.shape[::-1])
-    if isinstance(table, Dense):
-        return np.concatenate([block.T for block in table.blocks], out=columns)
-    columns[table.indices, np.repeat(np.arange(table.shape[0]), np.diff(table.indptr))] = table.data
-    return columns
+def _cut(items: range, size: int) -> list[range]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def _by_paths(forest: UnpackedForest) -> Method:
+    def add_up(trees: range, slots: range, columns: Floats) -> Floats:
+        total = np.zeros((len(slots), 1, *columns.shape))
+        add_path_values(forest, trees, slots, gauss_legendre, columns, total)
+        return total[:, 0].T
+
+    return add_up
+
+
+def _by_pairs(forest: UnpackedForest) -> Method:
+    def add_up(trees: range, slots: range, columns: Floats) -> Floats:
+        total = np.zeros((len(slots), 1 + len(columns), *columns.shape))
+        add_path_values(forest, trees, slots, gauss_legendre, columns, total)
+        pairs, diagonal = (total[:, 1:] + total[:, 1:].swapaxes(1, 2)) / 2, np.arange(len(columns))
+        # numpy's `sum` would choose its order by the number of rows.
+        pairs[:, diagonal, diagonal] = total[:, 0] - sum(pairs[:, feature] for feature in diagonal)
+        return pairs.T
+
+    return add_up
+
+
+def _against(forest: UnpackedForest, background: Table, n_threads: int) -> tuple[Method, Floats]:
+    """The method, and the base value of each slot."""
+    pieces = cut_rows(background.shape[0], VALUES_PER_TASK // max(forest.n_features, forest.n_slots))
+    votes = run_tasks(lambda rows: average_votes(forest, read_columns(background, rows)), pieces, n_threads)
+    weights = _weigh_coalitions(forest.most_on_path)
+
+    def add_up(trees: range, slots: range, columns: Floats) -> Floats:
+        total = np.zeros((len(slots), *columns.shape[::-1]))
+        for rows in pieces:
+            add_background_values(forest, trees, slots, columns, read_columns(background, rows), weights, total)
+        return np.moveaxis(total, 0, -1) / background.shape[0]
+
+    return add_up, average_rows(np.concatenate(votes), forest.scale)
+
+
+def _weigh_coalitions(most: int) -> Floats:
+    """a! b! / (a + b + 1)! at [a + 1, b + 1]: the chance that a feature comes after `a` given ones, and before `b`."""
+    a, b = np.ogrid[: most + 1, : most + 1]
+    return np.pad(np.cumprod(np.maximum(b, 1) / (a + b + 1), axis=1), (1, 0))
