@@ -70,9 +70,10 @@ class Survival(Task):
         return bag
 
     def start_criterion(self, criterion: Criterion, targets: Targets, strategy: Strategy) -> base.Criterion:
-        event, time = targets.T
-        labels = 2 * self.event_times.searchsorted(time, side="right") + (event > 0)
-        return criterion.kernel(labels.astype(np.int32)[:, None], len(self.event_times), strategy)
+        order, labels = targets[:, 1].argsort(), np.empty((len(targets), 1), np.int32)
+        event, time = targets[order].T  # searching in order is several times as fast
+        labels[order, 0] = 2 * self.event_times.searchsorted(time, side="right") + (event > 0)
+        return criterion.kernel(labels, len(self.event_times), strategy)
 
     def build_leaves(self, grower: Grower, n_rows: NDArray[np.int32]) -> SurvivalLeaves:
         weight, (n_steps, time, hazard) = leaf_steps(grower, n_rows)

@@ -6,7 +6,7 @@ from libc.string cimport memset
 from treeforge._kernels.common.numbers cimport exponent_above, power_of_two
 from treeforge._kernels.common.sorting cimport code_of, position_of
 from treeforge._kernels.grow.criteria.base cimport Criterion, fixed_weight
-from treeforge._kernels.grow.criteria.risk_sets cimport RiskSets, add_left
+from treeforge._kernels.grow.criteria.risk_sets cimport TIMES_PER_BLOCK, RiskSets, add_left
 from treeforge._kernels.grow.limits cimport Limits
 from treeforge._kernels.grow.tree_rows cimport FIRST_LABEL_LIST
 from treeforge._kernels.simd.compiler cimport prefetch
@@ -15,7 +15,7 @@ from treeforge._kernels.simd.vectors cimport Cut
 cdef enum:
     ROWS_WORTH_A_TRY = 256
     CACHED_ROWS = 1 << 14
-    LOOKAHEAD = 8
+    LOOKAHEAD = 15  # twice this stays within a buffer's padding
 
 cdef double ONE_ROW = 1 + 1e-9  # real weights that add up to one on paper may exceed it after rounding
 cdef double LAST_DIGIT = 512  # of a float64 as large as all the residuals together, in their fixed point
@@ -53,7 +53,7 @@ cdef class LogRank(Criterion):
     cdef double negligible_square  # rounding alone can give U² this size
     cdef double total_reach, left_reach
     cdef double least_variance, reached  # lower bounds on V, and on the gain of the scan's best cut
-    cdef const uint64_t* ahead  # the key that the scan will come to in `LOOKAHEAD` steps
+    cdef const uint64_t* next_key  # of the scan
     cdef bint bounds_first
 
     def __init__(self, const int32_t[:, ::1] labels, Py_ssize_t n_event_times, strategy):
@@ -66,7 +66,7 @@ cdef class LogRank(Criterion):
         self.cumulative = <Cumulative*>self.reserve(n_event_times + 1, sizeof(Cumulative))
 
     cdef int scan(self, const uint64_t* keys, int n, int32_t last_cut, Limits* limits, Cut* best) except -1 nogil:
-        self.reached, self.ahead = 0, keys
+        self.reached, self.next_key = 0, keys
         if self.bounds_first and n >= ROWS_WORTH_A_TRY:
             self.try_likely_best(keys, n, limits, best.gain)
         return scan_rows(self, keys, n, last_cut, limits, best)
@@ -80,6 +80,7 @@ cdef class LogRank(Criterion):
         cdef int i, likely = 0, last = min(n - 1, self.n - self.left_rows - limits.min_rows)
         cdef Row row
         for i in range(1, last + 1):
+            prefetch(self.node + position_of(keys[i + 2 * LOOKAHEAD]))
             row = self.node[position_of(keys[i - 1])]
             left, reach = left + row.residual, reach + row.reach
             spread = reach * (self.total_reach - reach)
@@ -100,6 +101,7 @@ cdef class LogRank(Criterion):
         cdef int i
         self.left_rows += direction * n
         for i in range(n):
+            self.look_ahead(keys + i)
             weight = direction * fixed_weight(self, position_of(keys[i]))
             self.left_weight += weight
             self.left_residual += direction * self.node[position_of(keys[i])].residual
@@ -108,10 +110,11 @@ cdef class LogRank(Criterion):
     cdef int load(self) except -1 nogil:
         cdef int32_t* labels = <int32_t*>self.rows + FIRST_LABEL_LIST * self.tree_rows.pitch
         self.fix_weights()
-        self.renumber_times(labels)
-        cdef double spread = self.accumulate()
+        cdef Py_ssize_t n_times = self.renumber_times(labels)
+        cdef double spread = self.accumulate(n_times)
         if not spread:
             return False
+        self.risk_sets.start(n_times)
 
         cdef double weight, scale = power_of_two(61 - exponent_above(spread))
         cdef const Cumulative* cumulative
@@ -132,8 +135,8 @@ cdef class LogRank(Criterion):
         self.gain_unit, self.bounds_first = self.weight_unit / scale / scale, self.n >= self.bin_rows
         return True
 
-    cdef void renumber_times(self, int32_t* labels) noexcept nogil:
-        """Time zero is for the rows that are censored before any event."""
+    cdef Py_ssize_t renumber_times(self, int32_t* labels) noexcept nogil:
+        """Return their number. Time zero is for the rows that are censored before any event."""
         cdef int64_t* leaving = self.risk_sets.leaving
         cdef int64_t* by_label = self.by_label
         cdef Py_ssize_t i, n_old = 0, time = 0
@@ -151,16 +154,16 @@ cdef class LogRank(Criterion):
             by_label[2 * i], by_label[2 * i + 1] = 2 * time, 2 * time + 1
         for i in range(self.n):
             labels[i] = by_label[labels[i]]
-        self.risk_sets.start(time + 1)
+        return time + 1
 
-    cdef double accumulate(self) noexcept nogil:
+    cdef double accumulate(self, Py_ssize_t n_times) noexcept nogil:
         """Return a bound on the sum of the residuals' sizes, or zero if no cut can have a variance."""
         cdef double one = self.tree_rows.scale / self.weight_unit  # a true weight of one, in fixed point
         cdef double events, per_row, hazard, surviving, before = 0, reach = 0, spread = 0
         cdef int64_t at_risk = self.weight - self.risk_sets.leaving[0]
         cdef double* c = self.risk_sets.c
         cdef Py_ssize_t time
-        for time in range(1, self.risk_sets.n_times):
+        for time in range(1, n_times):
             events, per_row = self.events[time], 1.0 / at_risk
             hazard, surviving = events * per_row, (at_risk - self.events[time]) * per_row
             c[time] = hazard * surviving / (at_risk - one) if at_risk > one * ONE_ROW else 0
@@ -196,13 +199,17 @@ cdef class LogRank(Criterion):
         pass
 
     cdef inline void move_left(self, Py_ssize_t position) noexcept nogil:
+        self.look_ahead(self.next_key)
+        self.next_key += 1
+        self.add_row(position)
+
+    cdef inline void look_ahead(self, const uint64_t* key) noexcept nogil:
         """In a large node, each of these reads would miss the cache. Keys past the last are older ones, or zero."""
         if self.n >= CACHED_ROWS:
-            prefetch(self.node + position_of(self.ahead[2 * LOOKAHEAD]))
-            prefetch(self.counts + position_of(self.ahead[2 * LOOKAHEAD]))
-            prefetch(self.risk_sets.leaving_left + self.node[position_of(self.ahead[LOOKAHEAD])].time)
-            self.ahead += 1
-        self.add_row(position)
+            prefetch(self.node + position_of(key[2 * LOOKAHEAD]))
+            prefetch(self.risk_sets.leaving_left + self.node[position_of(key[LOOKAHEAD])].time)
+            if self.counts:
+                prefetch(self.counts + position_of(key[LOOKAHEAD]))
 
     cdef inline void add_row(self, Py_ssize_t position) noexcept nogil:
         cdef Row row = self.node[position]
@@ -218,8 +225,14 @@ cdef class LogRank(Criterion):
 
     cdef inline double gain(self, double to_beat) noexcept nogil:
         cdef double square = self.square()
-        if self.bounds_first and self.least_variance > 0 and square < max(to_beat, self.reached) * self.least_variance:
-            return -INFINITY
+        if self.bounds_first:
+            to_beat = max(to_beat, self.reached)  # not negative
+            if square < to_beat * self.least_variance:
+                return -INFINITY
+            if to_beat and self.risk_sets.n_stale * TIMES_PER_BLOCK > self.risk_sets.n_groups:
+                self.least_variance = self.risk_sets.least_variance() * (1 - ROUNDING)
+                if square < to_beat * self.least_variance:
+                    return -INFINITY
         cdef double variance = self.risk_sets.variance()
         self.least_variance = variance * (1 - ROUNDING)
         return square / variance if variance else -INFINITY

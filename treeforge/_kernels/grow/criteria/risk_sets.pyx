@@ -21,18 +21,36 @@ cdef class RiskSets(Workspace):
         self.stale = <int32_t*>self.reserve(n_entries, sizeof(int32_t))
 
     cdef void start(self, Py_ssize_t n_times) noexcept nogil:
-        self.n_times, self.first_block, self.n_stale = n_times, count_leaves(n_times), 0
+        cdef Py_ssize_t group, time
+        cdef Group sums
+        self.n_times, self.n_blocks, self.first_block = n_times, count_blocks(n_times), count_leaves(n_times)
+        self.n_stale = 0
         memset(self.periods, 0, 2 * self.first_block * sizeof(Period))
         memset(self.is_stale, 0, 2 * self.first_block)
 
+        # About as many groups as each has times.
+        self.group_bits = max(bit_length(n_times) // 2 - 1, bit_length(n_times // MAX_GROUPS))
+        self.n_groups = ((n_times - 1) >> self.group_bits) + 1
+        for group in range(self.n_groups):
+            sums = Group(0, 0, 0)
+            for time in range(group << self.group_bits, min((group + 1) << self.group_bits, n_times)):
+                sums.leaving += self.leaving[time]
+                sums.c += self.c[time]
+            self.groups[group] = sums
+
     cdef void clear(self) noexcept nogil:
         """Put every row on the right."""
+        cdef int group
         memset(self.leaving_left, 0, self.n_times * sizeof(int64_t))
+        for group in range(self.n_groups):
+            self.groups[group].leaving_left = 0
         mark_all_stale(self)
 
     cdef void swap_sides(self) noexcept nogil:
         """Swap the sides."""
-        cdef Py_ssize_t time
+        cdef Py_ssize_t time, group
+        for group in range(self.n_groups):
+            self.groups[group].leaving_left = self.groups[group].leaving - self.groups[group].leaving_left
         for time in range(self.n_times):
             self.leaving_left[time] = self.leaving[time] - self.leaving_left[time]
         mark_all_stale(self)
@@ -53,6 +71,17 @@ cdef class RiskSets(Workspace):
         self.n_stale = 0
         return self.periods[1].variance
 
+    cdef double least_variance(self) noexcept nogil:
+        """A lower bound that needs no mending: in each group of times, it counts only the rows that outlast it."""
+        cdef int64_t left = 0, both = 0
+        cdef double variance = 0
+        cdef int group
+        for group in range(self.n_groups - 1, 0, -1):
+            left += self.groups[group].leaving_left
+            both += self.groups[group].leaving
+            variance += self.groups[group - 1].c * (<double>left * <double>(both - left))
+        return variance
+
 
 cdef inline Py_ssize_t count_blocks(Py_ssize_t n_times) noexcept nogil:
     return (n_times + TIMES_PER_BLOCK - 1) // TIMES_PER_BLOCK
@@ -64,7 +93,7 @@ cdef inline Py_ssize_t count_leaves(Py_ssize_t n_times) noexcept nogil:
 
 cdef inline void mark_all_stale(RiskSets self) noexcept nogil:
     cdef Py_ssize_t block
-    for block in range(count_blocks(self.n_times)):
+    for block in range(self.n_blocks):
         mark_stale(self, self.first_block + block)
 
 
