@@ -2,20 +2,22 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+LOWEST := .venv-lowest
+TARGETS ?= clang aarch64 windows macos
 CHECKED := build/checked/lib
-PYTEST := $(BIN)/pytest -q --numprocesses=auto --maxprocesses=4 --dist=loadfile
+PYTEST := pytest -q --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 export PYTHONPATH := $(CURDIR)
 export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: demo test lint sanitize bench build clean
+.PHONY: demo test lint sanitize lowest cross wheel bench build clean
 .PRECIOUS: $(VENV)/has-%
 
 demo: build
 	$(BIN)/python examples/demo.py
 
 test: build $(VENV)/has-test
-	$(PYTEST) $(ARGS)
+	$(BIN)/$(PYTEST) $(ARGS)
 
 lint: $(VENV)/has-lint
 	$(BIN)/ruff check
@@ -30,7 +32,18 @@ sanitize: $(VENV)/has-test
 	TREEFORGE_CHECKED=1 $(BIN)/python setup.py -q build --build-lib $(CHECKED)
 	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONMALLOC=malloc \
-	PYTHONPATH=$(CURDIR)/$(CHECKED) PYTHONSAFEPATH=1 $(PYTEST) --capture=sys $(ARGS)
+	PYTHONPATH=$(CURDIR)/$(CHECKED) PYTHONSAFEPATH=1 $(BIN)/$(PYTEST) --capture=sys $(ARGS)
+
+# The kernels do not depend on any package's version, so the usual build serves.
+lowest: build
+	$(MAKE) $(LOWEST)/has-test VENV=$(LOWEST)
+	$(LOWEST)/bin/$(PYTEST) $(ARGS)
+
+cross: build $(VENV)/has-test
+	for target in $(TARGETS); do tools/cross.sh $$target $(ARGS) || exit; done
+
+wheel: $(VENV)/has-wheel
+	tools/wheel.sh
 
 # asv ignores PYTHONPATH. It imports every script in benchmarks/, so a forked run would count their memory too.
 bench: build $(VENV)/has-bench
@@ -38,6 +51,7 @@ bench: build $(VENV)/has-bench
 	ASV_PYTHONPATH=$(CURDIR) $(BIN)/asv run --python=same --launch-method=spawn $(ARGS)
 
 build: $(VENV)/has-demo
+	@echo "Compiling the kernels that have changed. All of them take about two minutes on two cores."
 	$(BIN)/python setup.py -q build_ext --inplace
 
 clean:
@@ -50,5 +64,7 @@ $(BIN)/uv:
 
 # has-test stands for the run-time dependencies and the group "test" of pyproject.toml.
 $(VENV)/has-%: pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install -q --python $(BIN)/python -r $< --group $*
+	$(BIN)/uv pip install -q --python $(BIN)/python -r $< --group $* $(RESOLUTION)
 	touch $@
+
+$(LOWEST)/has-%: RESOLUTION := --all-extras --upgrade --resolution lowest-direct

@@ -1,10 +1,13 @@
 """The asv suite: treeforge alone, for comparing one commit with another. Each class varies one thing."""
 
+import os
 from functools import partial
 
 from . import measuring, workloads
 from .datasets import clusters, friedman
 from .libraries import build
+
+SCALE = float(os.environ.get("TREEFORGE_BENCH_SCALE", 1))  # of the rows. CI only checks that the suite runs.
 
 
 class _Fit:
@@ -12,7 +15,7 @@ class _Fit:
 
     def setup(self, value):
         self.work, n_jobs = self.vary(value)
-        self.train, self.test = self.work.load().split()
+        self.train, self.test = self.work.load(SCALE).split()
         self.model = build("treeforge", self.work, n_jobs)
 
     def time_fit(self, _):
@@ -82,7 +85,7 @@ class Predict:
 
     def setup(self, n_rows, n_classes, n_jobs):
         work = forest(n_classes=n_classes)
-        self.model, self.X = build("treeforge", work, n_jobs).fit(*work.load()), work.make(n_rows).X
+        self.model, self.X = build("treeforge", work, n_jobs).fit(*work.load(SCALE)), work.make(n_rows).X
         self.model.predict(self.X[:1])  # packs the trees
 
     def time_predict_proba(self, *_):
