@@ -11,12 +11,14 @@ except ModuleNotFoundError as error:
         "`python setup.py build_ext --inplace`. To use an installed copy, start Python in another folder."
     ) from error
 
+from treeforge._estimators.causal import CausalForest
 from treeforge._estimators.forests import (
     ExtraTreesClassifier,
     ExtraTreesRegressor,
     RandomForestClassifier,
     RandomForestRegressor,
 )
+from treeforge._estimators.isolation import IsolationForest
 from treeforge._estimators.loading import load
 from treeforge._estimators.merging import merge
 from treeforge._estimators.survival import ExtraSurvivalTrees, RandomSurvivalForest, SurvivalTree
@@ -32,6 +34,7 @@ from treeforge._versions import __version__ as __version__
 from treeforge._versions import show_versions
 
 __all__ = [
+    "CausalForest",
     "DataWarning",
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
@@ -40,6 +43,7 @@ __all__ = [
     "ExtraTreeRegressor",
     "ExtraTreesClassifier",
     "ExtraTreesRegressor",
+    "IsolationForest",
     "NotFittedError",
     "RandomForestClassifier",
     "RandomForestRegressor",

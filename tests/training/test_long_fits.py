@@ -17,7 +17,7 @@ from estimator_cases import make, make_data
 from treeforge._kernels.common.interrupt import shared_errors
 from treeforge._kernels.table import presort
 from treeforge._model import predictor
-from treeforge._training import backends, fitting, ranks
+from treeforge._training import builder, fitting, ranks
 from treeforge._training.builder import TreeBuilder
 
 X, Y = make_data(tf.RandomForestRegressor)
@@ -77,7 +77,7 @@ def interrupt_trees(monkeypatch):
                 shared_errors.reset(token)
             return finished[-1]
 
-    for module in backends, fitting:
+    for module in builder, fitting:
         monkeypatch.setattr(module, "TreeBuilder", Interrupted)
     return finished
 

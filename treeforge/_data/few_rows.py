@@ -57,8 +57,8 @@ def read_few_rows(X: Any, schema: Schema) -> Dense | None:
         block = np.empty((len(rows), len(keys)))
         unsettled = set()
         for row, position, cell in read_plain_cells(rows, keys, schema.text_indexes, block):
-            number = _read_cell(cell, schema.encoded.get(position, NUMBER))
-            if number is ...:
+            number = _read_cell(cell, feature := schema.encoded.get(position, NUMBER))
+            if number is ... or (feature.marks_unseen and number != number):
                 unsettled.add(position)
             else:
                 block[row, position] = number

@@ -24,6 +24,8 @@ from treeforge._data.levels import (
 from treeforge._data.text import without_blanks
 from treeforge._exceptions import quote, warn_about_data
 
+UNSEEN = -1  # the number of a level that the fit never saw, where that is told from a missing value
+
 _ENOUGH_TO_EXPECT_A_LEVEL = 20  # cells; fewer may well all be new
 _SPELLINGS: dict[Kind, str] = {
     "number": "-1234.5",
@@ -46,6 +48,12 @@ class Feature:
     kind: Kind
     levels: NDArray[Any] | None = None
     ordered: bool = False  # the levels are split at a threshold, not into two sets
+    marks_unseen: bool = False  # any other value is `UNSEEN`, not missing
+
+    @property
+    def is_categorical(self) -> bool:
+        """Whether it is split into two sets of levels."""
+        return self.levels is not None and not self.ordered
 
     @cached_property
     def index(self) -> dict[Any, int]:
@@ -88,11 +96,7 @@ class Schema:
     @cached_property
     def levels(self) -> tuple[NDArray[Any] | None, ...] | None:
         """The levels of each categorical feature and None for each other, or just None if none is categorical."""
-        found = {
-            at: feature.levels
-            for at, feature in self.encoded.items()
-            if feature.levels is not None and not feature.ordered
-        }
+        found = {at: feature.levels for at, feature in self.encoded.items() if feature.is_categorical}
         return tuple(map(found.get, range(self.n_features))) if found else None
 
     @cached_property
@@ -111,6 +115,10 @@ class Schema:
         if self.levels is None:
             return None
         return np.array([0 if levels is None else len(levels) for levels in self.levels], np.int32)
+
+    def marking_unseen(self) -> "Schema":
+        encoded = {at: replace(feature, marks_unseen=feature.is_categorical) for at, feature in self.encoded.items()}
+        return replace(self, encoded=encoded)
 
 
 def learn_feature(
@@ -145,6 +153,8 @@ def apply_feature(column: Column, feature: Feature) -> NDArray[Any]:
     numbers = _convert(next(parts), feature)
     for part in parts:
         numbers = np.fmax(numbers, _convert(part, feature))  # a row is missing in all parts but one
+    if feature.marks_unseen:
+        return np.where(np.isnan(numbers) & column.present(), UNSEEN, numbers)
     if feature.levels is not None and len(column) >= _ENOUGH_TO_EXPECT_A_LEVEL and np.isnan(numbers).all():
         present = column.present()
         if np.count_nonzero(present) >= _ENOUGH_TO_EXPECT_A_LEVEL:
@@ -161,7 +171,7 @@ def continue_feature(
     """The numbers of a column in a warm start. It may lack levels of the earlier trees, but cannot add any."""
     numbers = apply_feature(column, feature)
     if feature.levels is not None or feature.kind == "empty":
-        is_new = np.isnan(numbers) & without_blanks(column).present() & (weights is None or weights > 0)
+        is_new = ~(numbers >= 0) & without_blanks(column).present() & (weights is None or weights > 0)
         if is_new.any():
             raise ValueError(f"{column.name} holds {quote(column.cell(int(is_new.argmax())))}, which is new.")
     if feature.kind == "empty" or (column.declared == "values" and not categorical):

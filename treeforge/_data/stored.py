@@ -71,6 +71,7 @@ def describe_schema(schema: Schema) -> dict[str, Any]:
                 "kind": feature.kind,
                 "levels": None if feature.levels is None else describe_values(feature.levels),
                 "ordered": feature.ordered,
+                "marks_unseen": feature.marks_unseen,
             }
             for position, feature in sorted(schema.encoded.items())
         ],
@@ -106,7 +107,8 @@ def _restore_feature(entry: Any) -> Feature:
         _require(all(type(level) in _LEVEL_OBJECTS.get(kind, ()) for level in levels), "a feature's levels")
     else:
         _require(levels.dtype.kind in _LEVEL_DTYPES.get(kind, ""), "a feature's levels")
-    feature = Feature(kind, levels, ordered)
+    feature = Feature(kind, levels, ordered, entry.get("marks_unseen", False))  # version 1 has no such key
+    _require(type(feature.marks_unseen) is bool and not (ordered and feature.marks_unseen), "a feature's kind")
     _require(0 < len(levels) == len(set(feature.index.values())), "a feature's levels")
     return feature
 

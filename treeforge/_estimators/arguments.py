@@ -93,6 +93,13 @@ RULES: Rules = {
     "low_memory": (_FLAG,),
 }
 FOREST_RULES: Rules = {**RULES, "class_weight": (*_CLASS_WEIGHTS, *words("balanced", "balanced_subsample"))}
+ISOLATION_RULES: Rules = {
+    **RULES,
+    "max_samples": (_word("auto"), _at_least(1), _SHARE),
+    "contamination": (_word("auto"), _fraction("a float in (0, 0.5]", lambda value: 0 < value <= 0.5)),
+    "max_features": (_at_least(1), _SHARE),
+}
+CAUSAL_RULES: Rules = {**RULES, "min_samples_leaf": (_at_least(1),)}
 
 
 def check_argument(name: str, value: Any, forms: tuple[Form, ...]) -> Any:

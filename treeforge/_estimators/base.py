@@ -44,6 +44,7 @@ class Model(Estimator):
     _rules: ClassVar[Rules] = RULES
     _fixed_arguments: ClassVar[Mapping[str, Any]] = {}  # of its trees, where it takes no argument for them
     _state: Fitted | None = None
+    n_jobs: int | None  # of a forest
 
     # Arguments
 
@@ -58,7 +59,12 @@ class Model(Estimator):
         return self._task_type()
 
     def _plan_fit(self) -> Arguments:
-        given = {name: self._check(name, getattr(self, name)) for name in argument_defaults(_public_class(self))}
+        return self._record_arguments(self._check_arguments())
+
+    def _check_arguments(self) -> dict[str, Any]:
+        return {name: self._check(name, getattr(self, name)) for name in argument_defaults(_public_class(self))}
+
+    def _record_arguments(self, given: Mapping[str, Any]) -> Arguments:
         given = {"criterion": self._task_type.criteria[0].name, **self._fixed_arguments, **given}
 
         def pick(record: Any) -> dict[str, Any]:
@@ -69,7 +75,8 @@ class Model(Estimator):
 
     @property
     def _n_jobs(self) -> int | None:
-        return 1
+        n_jobs: int | None = self._check("n_jobs", self.n_jobs) if self._is_forest else 1
+        return n_jobs
 
     # The fitted state
 
@@ -211,6 +218,10 @@ def fitted_of(model: Any, function: str) -> Fitted:
     fitted = model._predicting
     fitted.task.require(function)
     return fitted
+
+
+def is_forest(model: Any) -> bool:
+    return isinstance(model, Model) and model._is_forest
 
 
 def n_jobs_of(model: Model) -> int | None:

@@ -41,7 +41,7 @@ class Forest(Model):
     _fit_requests = MappingProxyType({"groups": False})
     _members: Members | None = None
 
-    n_jobs: int | None
+    warm_start: bool
     estimator_params = (*(field.name for field in fields(TreeArguments) if field.name != "splitter"), "random_state")
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None, groups: Any = None) -> Self:
@@ -52,15 +52,13 @@ class Forest(Model):
         row's chance of being drawn. `groups` has a label for each row, such as its patient; each tree then draws whole
         groups.
         """
-        arguments = self._plan_fit()
-        continues = arguments.warm_start and self._state and (self._members is None or self._members.estimators)
-        self._adopt(fit_forest(arguments, X, y, sample_weight, self._fitted if continues else None, groups))
+        self._adopt(fit_forest(self._plan_fit(), X, y, sample_weight, self._earlier_fit(), groups))
         return self
 
-    @property
-    def _n_jobs(self) -> int | None:
-        n_jobs: int | None = self._check("n_jobs", self.n_jobs)
-        return n_jobs
+    def _earlier_fit(self) -> Fitted | None:
+        """What a warm start adds its trees to."""
+        continues = self.warm_start and self._state and (self._members is None or self._members.estimators)
+        return self._fitted if continues else None
 
     def _adopt(self, fitted: Fitted) -> None:
         with _CHANGING_STATE:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from treeforge._checks import reading
-from treeforge._estimators import forests, survival, trees
+from treeforge._estimators import causal, forests, isolation, survival, trees
 from treeforge._estimators.base import Model
 from treeforge._storage.archive import FilePath, read_file
 
@@ -20,6 +20,8 @@ _ESTIMATORS: dict[str, type[Model]] = {
     "SurvivalTree": survival.SurvivalTree,
     "RandomSurvivalForest": survival.RandomSurvivalForest,
     "ExtraSurvivalTrees": survival.ExtraSurvivalTrees,
+    "IsolationForest": isolation.IsolationForest,
+    "CausalForest": causal.CausalForest,
 }
 
 

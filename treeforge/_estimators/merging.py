@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from treeforge._data.union import unite_schemas
-from treeforge._estimators.base import fitted_of, with_fit
+from treeforge._estimators.base import fitted_of, is_forest, with_fit
 from treeforge._estimators.base_forest import Forest
 from treeforge._model.fitted import Fitted
 from treeforge._model.task import MismatchError
@@ -44,7 +44,9 @@ def merge(forests: Iterable[AnyForest]) -> AnyForest:
     parts = [fitted_of(forest, "merge") for forest in forests]
     fitted = _unite(parts)
     _warn_of_shared_seeds(parts)
-    merged = forests[0].__sklearn_clone__().set_params(n_estimators=len(fitted.trees), oob_score=False)
+    merged = forests[0].__sklearn_clone__().set_params(n_estimators=len(fitted.trees))
+    if merged.get_params().get("oob_score"):
+        merged.set_params(oob_score=False)
     return with_fit(merged, fitted)
 
 
@@ -52,7 +54,7 @@ def _check_alike(forests: Sequence[Forest]) -> None:
     if not forests:
         raise ValueError("merge needs at least one forest.")
     for index, forest in enumerate(forests):
-        if not isinstance(forest, Forest):
+        if not is_forest(forest):
             raise TypeError(f"merge takes a list of treeforge forests, but item {index} is a {type(forest).__name__}.")
         if type(forest) is not type(forests[0]):
             raise ValueError(f"{_SUBJECT} differ in type: {type(forests[0]).__name__} and {type(forest).__name__}.")

@@ -66,6 +66,8 @@ class Rules:
             return None
         if position in self.schema.booleans:
             return None if threshold >= 1 else (("is", "False"), ("is", "True"))
+        if feature.marks_unseen:
+            return _both("is", "is not", "unseen")
         if feature.levels is not None:
             return _both("<=", ">", words.level(feature.levels[math.floor(threshold)], feature.kind))
         if feature.kind == "number":

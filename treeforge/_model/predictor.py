@@ -55,11 +55,11 @@ class Predictor:
 
     def apply(self, table: Table, n_jobs: int | None) -> NDArray[np.intp]:
         """The node where each row ends in each tree."""
-        forest, rows = self._numbering_forest(), _read_rows(table)
-        leaves = np.empty((rows.n_rows, forest.n_trees), np.intp)
-        record, row_steps = Record(leaves), forest.total_depth + forest.n_trees
-        _share_rows(lambda start, stop: walk(forest, rows, record, start, stop), forest, rows, row_steps, n_jobs)
-        return leaves
+        return _record_payloads(self._numbering_forest(), _read_rows(table), n_jobs)
+
+    def find_payloads(self, table: Table, n_jobs: int | None) -> NDArray[np.intp]:
+        """What the votes know each of those leaves by. For `ValueVotes`, that is its number among the leaves."""
+        return _record_payloads(self._voting_forest()[0], _read_rows(table), n_jobs)
 
     def predict_out_of_bag(
         self, table: Table, mark_bag: Callable[[int], NDArray[np.bool_]], n_jobs: int | None
@@ -124,6 +124,13 @@ class Predictor:
 
 def _read_rows(table: Table) -> Rows:
     return DenseRows(table) if isinstance(table, Dense) else SparseRows(table)
+
+
+def _record_payloads(forest: PackedForest, rows: Rows, n_jobs: int | None) -> NDArray[np.intp]:
+    payloads = np.empty((rows.n_rows, forest.n_trees), np.intp)
+    record, row_steps = Record(payloads), forest.total_depth + forest.n_trees
+    _share_rows(lambda start, stop: walk(forest, rows, record, start, stop), forest, rows, row_steps, n_jobs)
+    return payloads
 
 
 def _share_rows(

@@ -29,7 +29,7 @@ def prune(tree: Tree, task: Task, ccp_alpha: float) -> Tree:
     is_leaf = kept & (feature == LEAF)
     return Tree(
         tree.criterion,
-        _keep_splits(tree.routing, feature[kept], (kept & ~is_leaf)[tree.split_nodes()]),
+        keep_splits(tree.routing, feature[kept], (kept & ~is_leaf)[tree.split_nodes()]),
         task.merge_leaves(tree, is_leaf),
         None if tree.node_value is None else tree.node_value[kept],
         None if tree.node_impurity is None else tree.node_impurity[kept],
@@ -43,7 +43,8 @@ def _find_descendants(tree: Tree, ancestors: NDArray[np.intp]) -> NDArray[np.boo
     return np.arange(tree.n_nodes) < np.maximum.accumulate(run_ends)
 
 
-def _keep_splits(routing: Routing, feature: NDArray[np.int32], kept: NDArray[np.bool_]) -> Routing:
+def keep_splits(routing: Routing, feature: NDArray[np.int32], kept: NDArray[np.bool_]) -> Routing:
+    """`feature` is that of each node that is left, and `kept` says which of the splits are."""
     kept_sets = kept[routing.is_categorical]
     levels = routing.levels[np.repeat(kept_sets, routing.n_levels)]
     return Routing(feature, routing.threshold[kept], routing.missing_left[kept], routing.n_levels[kept_sets], levels)

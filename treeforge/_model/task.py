@@ -144,6 +144,10 @@ class Task(StaysAligned, ABC):
         """The predictions, from the trees' mean votes. The slots are the last axis."""
         return means
 
+    def finish_in_onnx(self, add: Callable[..., str], means: str) -> dict[str, tuple[str, type]]:
+        """The outputs of a model without classes, by name, with their types. `add` writes an operator."""
+        return {"prediction": (means, np.float64)}
+
     @abstractmethod
     def arrange(self, values: Floats) -> Any:
         """An array whose last axis is that of the predictions, as users get it: in parts, or without that axis."""

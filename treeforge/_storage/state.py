@@ -97,7 +97,7 @@ def _restore_task(stored: Any) -> Task:
 def _restore_schema(stored: Any, n_levels: Any) -> Schema:
     """`schema.levels` has an entry for each feature, so it is made only once `n_levels` has paid a bit for each."""
     schema = restore_schema(stored)
-    if any(feature.levels is not None and not feature.ordered for feature in schema.encoded.values()):
+    if any(feature.is_categorical for feature in schema.encoded.values()):
         counts = unpack(n_levels, schema.n_features, np.int32, "n_levels")
         require(np.array_equal(counts, np.asarray(schema.n_levels)), "n_levels does not match the schema")
     return schema

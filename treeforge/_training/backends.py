@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from treeforge._model.tree import Tree
 from treeforge._parallel import per_thread, run_tasks
-from treeforge._training.builder import TrainingSet, TreeBuilder, TreePlan, build_trees, plan_trees
+from treeforge._training.builder import TrainingSet, TreePlan, build_trees, plan_trees
 from treeforge._training.cluster import build_on_dask
 from treeforge._training.settings import Arguments
 
@@ -56,10 +56,10 @@ def show_progress(n_trees: int, verbose: int) -> Iterator[Callable[[], object]]:
 def _build_on_threads(
     plan: TreePlan, seeds: Sequence[int], n_workers: int, on_tree: Callable[[], object]
 ) -> list[Tree]:
-    builder = per_thread(lambda: TreeBuilder(plan))
+    builder = per_thread(plan.start_builder)
 
     def build(seed: int) -> Tree:
-        tree = builder().build(seed)
+        tree = builder()(seed)
         on_tree()
         return tree
 

@@ -1,8 +1,9 @@
 """Growing one tree. Threads, processes and Dask all drive a `TreeBuilder`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, is_dataclass
-from typing import Any
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,6 +55,11 @@ class TreePlan(StaysAligned):
     criterion: str
     settings: Settings
     ccp_alpha: float = 0.0
+    build_on_copy: Callable[[Self, int], Tree] | None = None
+
+    def start_builder(self) -> Callable[[int], Tree]:
+        """One thread's function from a seed to its tree."""
+        return partial(self.build_on_copy, self) if self.build_on_copy else TreeBuilder(self).build
 
     def __sizeof__(self) -> int:
         """Dask goes by this to count a worker's memory, and the cost of moving a task."""
@@ -64,13 +70,16 @@ def plan_trees(arguments: Arguments, data: TrainingSet, n_threads: int) -> TreeP
     table, task, targets, sampler = data.table, data.task, data.targets, data.sampler
     task.find_criterion(arguments.tree.criterion).check_targets(targets, sampler.weights)
     settings = plan_settings(arguments, data.schema, task, sampler.n_weighted_rows)
-    rows, ranks = None, None
+    (rows, ranks), tree = index_table(table, settings, n_threads), arguments.tree
+    alpha, build_on_copy = float(tree.ccp_alpha), arguments.build_on_copy
+    return TreePlan(table, rows, ranks, task, targets, sampler, tree.criterion, settings, alpha, build_on_copy)
+
+
+def index_table(table: Table, settings: Settings, n_threads: int) -> tuple[Sparse | None, Ranks | None]:
+    """A plan's `by_row` and `ranks`."""
     if isinstance(table, Sparse):
-        rows = by_row(table)
-    elif not settings.random_thresholds:
-        ranks = rank_columns(table, np.arange(table.shape[1]), n_threads)
-    tree = arguments.tree
-    return TreePlan(table, rows, ranks, task, targets, sampler, tree.criterion, settings, float(tree.ccp_alpha))
+        return by_row(table), None
+    return None, None if settings.random_thresholds else rank_columns(table, np.arange(table.shape[1]), n_threads)
 
 
 class TreeBuilder:
@@ -91,7 +100,7 @@ class TreeBuilder:
         bag = task.weigh_bag(plan.sampler.draw(seed), plan.targets)
         self.grower.grow(bag.splitting, seed)
         tree = prune(self._to_arrays(), task, plan.ccp_alpha)
-        return task.fill_leaves(tree, bag, plan.targets, lambda: self._apply(tree))
+        return task.fill_leaves(tree, bag, plan.targets, lambda: self.apply(tree))
 
     def _to_arrays(self) -> Tree:
         routing, n_rows = to_arrays.routing(self.grower)
@@ -102,14 +111,15 @@ class TreeBuilder:
         value, impurity = to_arrays.every_node(self.grower)
         return Tree(name, Routing(*routing), leaves, value, impurity if keeps_nodes else None)
 
-    def _apply(self, tree: Tree) -> NDArray[np.intp]:
+    def apply(self, tree: Tree) -> NDArray[np.intp]:
+        """The node where each training row ends."""
         table = self.plan.by_row or self.plan.table
         return Predictor([tree], table.shape[1], self.plan.task.collect_votes).apply(table, 1)[:, 0]
 
 
 def build_trees(plan: TreePlan, seeds: Sequence[int]) -> list[Tree]:
     """The task of a worker in another process."""
-    return list(map(TreeBuilder(plan).build, seeds))
+    return list(map(plan.start_builder(), seeds))
 
 
 def count_bytes(value: Any) -> int:

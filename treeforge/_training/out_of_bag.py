@@ -50,7 +50,7 @@ def score_out_of_bag(arguments: Arguments, fitted: Fitted, data: TrainingSet) ->
 
 
 def advise_on_missed_rows(missed: NDArray[np.bool_], task: Task, targets: Targets, sampler: Sampler) -> str:
-    """Name the classes that are in every bag far more often than others, and say what helps. Empty if there is no such class."""
+    """Name any classes that are in every bag far more often than others, and say what helps."""
     has_weight, sentences, is_heavy = sampler.has_weight, [], False
     for output, labels in enumerate(task.classes):
         codes = targets[has_weight, output]

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from treeforge._kernels.grow.settings import Settings
 from treeforge._kernels.table.layout import Targets
 from treeforge._model.fitted import TreeArguments
 from treeforge._model.task import Task
+from treeforge._model.tree import Tree
 from treeforge._sampling.all_rows import AllRows
 from treeforge._sampling.planning import BY_STRATA, plan_draws, stratify
 from treeforge._sampling.sampler import Sampler
@@ -46,6 +47,15 @@ class Arguments:
         for name, value in ("oob_score", self.oob_score), ("max_samples", self.max_samples):
             if value:
                 self._require_draws(name)
+
+    @property
+    def build_on_copy(self) -> Callable[..., Tree] | None:
+        """For trees that draw few rows: a function of a `TreePlan` and a seed that grows one on a copy of its own."""
+        return None
+
+    def for_rows(self, task: Task, n_rows: int) -> Self:
+        """With the task that has read the targets, and whatever follows from the number of rows that have weight."""
+        return replace(self, task=task)
 
     def plan_sampler(
         self,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from treeforge._data.schema import NUMBER, Feature, Schema
+from treeforge._data.schema import NUMBER, UNSEEN, Feature, Schema
 from treeforge._estimators.base import Model, fitted_of
 from treeforge.convert._onnx_graph import Graph
 from treeforge.convert._onnx_trees import add_trees
@@ -20,7 +20,7 @@ def to_onnx(model: Model, *, dtype: DTypeLike = np.float64) -> Any:
     seconds. The metadata entry "features" lists the columns and their levels in JSON.
 
     A regressor's output is "prediction". A classifier has "label" and "probabilities", or with several outputs
-    "label_0", "probabilities_0", "label_1" and so on.
+    "label_0", "probabilities_0", "label_1" and so on. An isolation forest has "label" and "score".
     """
     fitted, dtype = fitted_of(model, "to_onnx"), np.dtype(dtype)
     if dtype not in (np.float32, np.float64):
@@ -32,7 +32,8 @@ def to_onnx(model: Model, *, dtype: DTypeLike = np.float64) -> Any:
     if not fitted.task.classes:
         if n_outputs == 1:
             means = graph.add("Squeeze", means, [1])
-        graph.output("prediction", means, np.float64, [] if n_outputs == 1 else [n_outputs])
+        for name, (value, kind) in fitted.task.finish_in_onnx(graph.add, means).items():
+            graph.output(name, value, kind, [] if n_outputs == 1 else [n_outputs])
     start = 0
     for output, labels in enumerate(map(_plain_labels, fitted.task.classes)):
         suffix = "" if n_outputs == 1 else f"_{output}"
@@ -72,7 +73,9 @@ def _add_levels(graph: Graph, column: str, feature: Feature, dtype: np.dtype[Any
         rounded = graph.cast(graph.cast(column, np.float32), np.float64)
         column = graph.add("Where", graph.add("Less", graph.add("Abs", column), 2.0**23), rounded, column)
     keys, numbers = np.array(list(index), np.float64), np.array(list(index.values()), np.float64)
-    return graph.add("LabelEncoder", column, keys_tensor=keys, values_tensor=numbers, default_tensor=np.array([np.nan]))
+    other = np.array([UNSEEN if feature.marks_unseen else np.nan], np.float64)
+    found = graph.add("LabelEncoder", column, keys_tensor=keys, values_tensor=numbers, default_tensor=other)
+    return graph.add("Where", graph.add("IsNaN", column), column, found) if feature.marks_unseen else found
 
 
 def _plain_labels(labels: NDArray[Any]) -> NDArray[Any]:

@@ -34,7 +34,7 @@ class Partitions:
     def __init__(self, X: Any, y: Any, sample_weight: Any = None) -> None:
         X = in_whole_rows(X, "X")
         self._X = _delay(X)
-        self._y = self._align(y, "y", (1, 2), X)
+        self._y = None if y is None else self._align(y, "y", (1, 2), X)
         self._weights = None if sample_weight is None else self._align(sample_weight, "sample_weight", (1,), X)
 
     def __len__(self) -> int:

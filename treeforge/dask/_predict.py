@@ -61,9 +61,8 @@ def _lean_copy(forest: Model, fitted: Fitted, n_trees: int | None = None) -> Any
     """Without what only the training rows need."""
     fitted = replace(fitted, trees=fitted.trees[:n_trees], seeds=fitted.seeds[:n_trees], bags=None, out_of_bag=None)
     lean = with_fit(forest.__sklearn_clone__(), fitted)
-    if "n_jobs" in lean.get_params():
-        lean.set_params(n_jobs=1, oob_score=False)  # Dask has the threads, and a metric need not be picklable
-    return lean
+    plain = {"n_jobs": 1, "oob_score": False}  # Dask has the threads, and a metric need not be picklable
+    return lean.set_params(**{name: plain[name] for name in plain.keys() & lean.get_params()})
 
 
 def _map(

@@ -85,7 +85,7 @@ def errors_in(place: str) -> Iterator[None]:
 def _inspect(X: Any, y: Any, sample_weight: Any, wanted: tuple[Task, Any], *, index: int) -> Findings | None:
     n_rows, (task, categorical) = X.shape[0], wanted
     text_cells: dict[int, int] = {}
-    if not n_rows and not len(y) and (sample_weight is None or not len(sample_weight)):
+    if not n_rows and not any(len(part) for part in (y, sample_weight) if part is not None):
         return None
     with errors_in(f"partition {index}, where the rows count from 0"):
         task, _ = task.read_targets(y, n_rows)

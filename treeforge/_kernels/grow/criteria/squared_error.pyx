@@ -7,16 +7,13 @@ from treeforge._kernels.grow.criteria.base cimport fixed_weight, true_weight
 from treeforge._kernels.grow.criteria.coarse cimport Coarsener
 from treeforge._kernels.grow.criteria.sums cimport Sums, add_terms, imbalance
 from treeforge._kernels.grow.limits cimport Limits
-from treeforge._kernels.simd.vectors cimport MAX_PAIR_ROWS, MAX_PAIR_WEIGHT, Cut, SumNode, simd
+from treeforge._kernels.simd.vectors cimport MAX_PAIR_ROWS, MAX_PAIR_WEIGHT, Cut, simd
 
 cdef enum:
     MAX_IDEAL_ROWS = 8
 
 
-@cython.final
 cdef class SquaredError(Sums):
-    cdef SumNode node
-
     def __init__(self, y, strategy):
         Sums.__init__(self, y, strategy)
         self.node.words = <int32_t*>self.reserve(2 * MAX_PAIR_ROWS, sizeof(int32_t))
@@ -36,12 +33,15 @@ cdef class SquaredError(Sums):
             self.offer_bounds(self.weight)
         return True
 
+    @cython.final
     cdef inline void start_scan(self) noexcept nogil:
         pass
 
+    @cython.final
     cdef inline void move_left(self, Py_ssize_t position) noexcept nogil:
         add_terms(self, position)
 
+    @cython.final
     cdef inline double gain(self, double to_beat) noexcept nogil:
         cdef double squares = 0, difference
         cdef Py_ssize_t output

@@ -1,0 +1,21 @@
+cimport cython
+
+from treeforge._kernels.grow.criteria.sums cimport Sums
+from treeforge._kernels.simd.vectors cimport SumNode
+
+
+cdef class SquaredError(Sums):
+    cdef SumNode node
+
+    cdef void offer_pairs(self) noexcept nogil
+    cdef double ideal_gain(self) noexcept nogil
+
+    # These compile into the scan.
+    @cython.final
+    cdef void start_scan(self) noexcept nogil
+
+    @cython.final
+    cdef void move_left(self, Py_ssize_t position) noexcept nogil
+
+    @cython.final
+    cdef double gain(self, double to_beat) noexcept nogil
