@@ -121,7 +121,7 @@ def test_categories_bring_a_warning_of_the_tools_that_misread_them(ordered):
 def test_columns_that_scikit_learn_cannot_take_are_refused_by_name():
     for column, reason in [
         (pd.date_range("2020-01-01", periods=300), "holds datetimes"),
-        (np.arange(300).astype(str), "has 300 levels" if HAS_CATEGORIES else "needs scikit-learn 1.10"),
+        (pd.Categorical(np.arange(300).astype(str)), "has 300 levels" if HAS_CATEGORIES else "needs scikit-learn 1.10"),
     ]:
         with pytest.raises(ValueError, match=f"feature 'x': .*{reason}"):
             to_sklearn(tf.DecisionTreeRegressor().fit(pd.DataFrame({"x": column}), np.arange(300)))

@@ -58,6 +58,7 @@ def test_a_fitted_model_offers_what_scikit_learns_does_and_little_more(kind):
     since_1_10 = {"categorical_features", "is_categorical_"}
     assert ours - theirs - since_1_10 <= {
         "save",
+        "features_",
         "sampling",
         "predict_interval",
         "max_features_per",

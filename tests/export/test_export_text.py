@@ -67,7 +67,7 @@ def test_a_set_is_told_by_its_smaller_side_and_shortened():
     letters, y = list("abcdefghij"), [1, 0, 1, 0, 1, 0, 1, 0, 0, 0]
     assert sorted(rules(letters, y)) == ["x in {a, c, e, g}", "x not in {a, c, e, g} or missing"]
     assert min(rules(letters, y, max_levels=2)) == "x in {a, c, ... 2 more}"
-    assert min(rules(["", "a, b", "c", "d", "e"], [1, 1, 0, 0, 0])) == 'x in {"", "a, b"}'
+    assert min(rules(pd.Categorical(["", "a, b", "c", "d", "e"]), [1, 1, 0, 0, 0])) == 'x in {"", "a, b"}'
 
 
 @pytest.mark.parametrize("kind", [tf.DecisionTreeClassifier, tf.ExtraTreeClassifier])

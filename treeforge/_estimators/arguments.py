@@ -65,7 +65,7 @@ RULES: Rules = {
     "max_leaf_nodes": (_NONE, _at_least(2)),
     "min_impurity_decrease": (_NOT_NEGATIVE,),
     "ccp_alpha": (_NOT_NEGATIVE,),
-    "monotonic_cst": (_NONE, _SEQUENCE),
+    "monotonic_cst": (_NONE, _SEQUENCE, _instance("a dict", dict)),
     "categorical_features": (_NONE, _word("from_dtype"), _SEQUENCE),
     "random_state": (
         _NONE,

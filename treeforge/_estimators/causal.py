@@ -135,7 +135,7 @@ class CausalForest(Model):
 
         def find_ends(rows: slice) -> NDArray[np.float64]:
             leaves = predictor.find_payloads(take_rows(table, rows), 1).T
-            votes = np.array([tree.leaves.value.take(own, axis=0) for tree, own in zip(trees, leaves, strict=True)])  # type: ignore[union-attr]
+            votes = np.array([tree.leaves.value.take(own, axis=0) for tree, own in zip(trees, leaves, strict=True)])
             effect, error = task.estimate_errors(votes)
             return np.column_stack([effect - z * error, effect + z * error])
 

@@ -63,10 +63,10 @@ ccp_alpha : float
 max_samples : int, float or None
     The rows that each tree draws: a count, or a multiple of the rows of positive weight. None is 1.0, or
     0.632 for a subsample. With `groups`, it counts groups.
-monotonic_cst[Classifier] : sequence of -1, 0 and 1, or None
+monotonic_cst[Classifier] : sequence of -1, 0 and 1, dict of those by column name, or None
     For each feature, whether the second class's probability may only fall with it, is free, or may only rise.
     Needs one output and two classes.
-monotonic_cst : sequence of -1, 0 and 1, or None
+monotonic_cst : sequence of -1, 0 and 1, dict of those by column name, or None
     For each feature, whether the prediction may only fall with it, is free, or may only rise. Needs one output.
 categorical_features : mask, indices, names, "from_dtype" or None
     Columns to split by sets of levels, besides a data frame's text and unordered category columns.

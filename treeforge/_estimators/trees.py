@@ -55,7 +55,7 @@ class DecisionTreeClassifier(TreeClassifier):
         min_impurity_decrease: float = 0.0,
         class_weight: ClassWeight = None,
         ccp_alpha: float = 0.0,
-        monotonic_cst: ArrayLike | None = None,
+        monotonic_cst: ArrayLike | dict[Any, int] | None = None,
         categorical_features: ArrayLike | None = None,
     ) -> None:
         self._keep_arguments(locals())
@@ -86,7 +86,7 @@ class DecisionTreeRegressor(TreeRegressor):
         max_leaf_nodes: int | None = None,
         min_impurity_decrease: float = 0.0,
         ccp_alpha: float = 0.0,
-        monotonic_cst: ArrayLike | None = None,
+        monotonic_cst: ArrayLike | dict[Any, int] | None = None,
         categorical_features: ArrayLike | None = None,
     ) -> None:
         self._keep_arguments(locals())
@@ -118,7 +118,7 @@ class ExtraTreeClassifier(DecisionTreeClassifier):
         min_impurity_decrease: float = 0.0,
         class_weight: ClassWeight = None,
         ccp_alpha: float = 0.0,
-        monotonic_cst: ArrayLike | None = None,
+        monotonic_cst: ArrayLike | dict[Any, int] | None = None,
         categorical_features: ArrayLike | None = None,
     ) -> None:
         self._keep_arguments(locals())
@@ -149,7 +149,7 @@ class ExtraTreeRegressor(DecisionTreeRegressor):
         max_leaf_nodes: int | None = None,
         min_impurity_decrease: float = 0.0,
         ccp_alpha: float = 0.0,
-        monotonic_cst: ArrayLike | None = None,
+        monotonic_cst: ArrayLike | dict[Any, int] | None = None,
         categorical_features: ArrayLike | None = None,
     ) -> None:
         self._keep_arguments(locals())

@@ -35,7 +35,7 @@ class Honest(Sampler):
         roles[half] = _FILLING
         roles[half[subsample.draw(len(half), len(half) // 2, seed)]] = _SPLITTING
         roles = roles.take(unit_of_row)
-        return Bag(self._row_weights * (roles == _SPLITTING), self._row_weights * (roles == _FILLING))  # type: ignore[arg-type]
+        return Bag(self._row_weights * (roles == _SPLITTING), self._row_weights * (roles == _FILLING))
 
     def describe(self) -> dict[str, Any]:
         return super().describe() | {"groups": self.groups}

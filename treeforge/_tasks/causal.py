@@ -46,14 +46,15 @@ class HonestRegression(Regression):
     def fill_leaves(self, tree: Tree, bag: Bag, targets: Targets, apply: Callable[[], NDArray[np.intp]]) -> Tree:
         rows = np.flatnonzero(bag.filling)
         nodes, weights = apply()[rows], bag.filling[rows].astype(np.float64)
-        n_rows, totals = np.bincount(nodes, minlength=tree.n_nodes), np.bincount(nodes, weights, tree.n_nodes)
+        n_rows = np.bincount(nodes, minlength=tree.n_nodes)
+        totals = np.bincount(nodes, weights, tree.n_nodes).astype(np.float64, copy=False)
         shares, is_filled = weights / totals[nodes], n_rows > 0
         means = [np.bincount(nodes, shares * term, tree.n_nodes)[is_filled] for term in self.list_terms(targets[rows])]
         leaves = ValueLeaves(
             n_rows[is_filled].astype(np.int32), totals[is_filled], np.column_stack(means), np.zeros(len(means[0]))
         )
         # A split with an empty side gives way to its other side. In preorder, that only leaves nodes out.
-        splits, has_rows = tree.split_nodes(), tree.sum_leaves(is_filled[tree.leaf_nodes()] * 1.0) > 0
+        splits, has_rows = tree.split_nodes(), tree.sum_leaves(is_filled[tree.leaf_nodes()].astype(np.float64)) > 0
         is_kept = has_rows[splits + 1] & has_rows[tree.right_children()[splits]]
         feature = tree.routing.feature[is_filled | tree.spread(is_kept, splits)]
         return Tree(tree.criterion, keep_splits(tree.routing, feature, is_kept), leaves)

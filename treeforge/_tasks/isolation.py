@@ -109,4 +109,5 @@ def _halve(times: Floats) -> Floats:
         power *= x
         power *= 1 / degree
         power += 1
-    return np.ldexp(power, -whole.astype(np.int32))
+    halved: Floats = np.ldexp(power, -whole.astype(np.int32))
+    return halved

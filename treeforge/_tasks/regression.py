@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,7 +36,7 @@ def _check_counts(values: Floats, weights: Floats | None) -> None:
 class Regression(Task):
     name = "regression"
     score_name = "R²"
-    criteria = (
+    criteria: ClassVar[tuple[Criterion, ...]] = (
         Criterion("squared_error", SquaredError, aliases=("friedman_mse",)),
         Criterion("absolute_error", AbsoluteError, keeps_nodes=True),
         Criterion("poisson", Poisson, check_targets=_check_counts, is_deviance=True),

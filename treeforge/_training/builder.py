@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,7 +55,7 @@ class TreePlan(StaysAligned):
     criterion: str
     settings: Settings
     ccp_alpha: float = 0.0
-    build_on_copy: Callable[[Self, int], Tree] | None = None
+    build_on_copy: Callable[["TreePlan", int], Tree] | None = None
 
     def start_builder(self) -> Callable[[int], Tree]:
         """One thread's function from a seed to its tree."""

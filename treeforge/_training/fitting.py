@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from treeforge._data.groups import read_groups
+from treeforge._data.schema import Schema
 from treeforge._data.tables import count_rows, read_training_table
 from treeforge._data.targets import read_weights
 from treeforge._data.union import schema_difference
@@ -34,7 +35,7 @@ def fit_forest(
         raise ValueError(
             f"With warm_start, n_estimators={n_trees} must be at least the {n_earlier} trees grown so far."
         )
-    data = read_training_set(arguments, X, y, sample_weight, groups)
+    data = read_training_set(arguments, X, y, sample_weight, groups, earlier.schema if earlier else None)
     if arguments.oob_score:
         data.task.require("oob_score")
     if isinstance(arguments.oob_score, str):
@@ -66,13 +67,15 @@ def fit_forest(
     return replace(forest, out_of_bag=score_out_of_bag(arguments, forest if forest.bags else grown, data))
 
 
-def read_training_set(arguments: Arguments, X: Any, y: Any, sample_weight: Any, groups: Any = None) -> TrainingSet:
+def read_training_set(
+    arguments: Arguments, X: Any, y: Any, sample_weight: Any, groups: Any = None, earlier: Schema | None = None
+) -> TrainingSet:
     n_rows = count_rows(X)
     weights = copy.copy(read_weights(sample_weight, n_rows))  # the model keeps them, and the user may change theirs
     task, targets = arguments.task.read_targets(y, n_rows)
     weights = task.weigh_rows(targets, weights)
     sampler = arguments.plan_sampler(n_rows, weights, targets if task.classes else None, read_groups(groups, n_rows))
-    table, schema = read_training_table(X, arguments.tree.categorical_features, weights)
+    table, schema = read_training_table(X, arguments.tree.categorical_features, weights, earlier=earlier)
     return TrainingSet(table, schema, task, targets, sampler)
 
 

@@ -90,7 +90,7 @@ def _copy_cells(plan: TreePlan, rows: NDArray[np.int32], features: NDArray[np.in
         return read_by_column(matrix[:, kept]), kept
     assert isinstance(plan.table, Dense)
     cells = np.concatenate([block[rows] for block in plan.table.blocks], axis=1, dtype=np.float64)
-    is_kept = cells.any(axis=0) if plan.settings.n_levels is None else cells.any(axis=0) | (plan.settings.n_levels > 0)
+    is_kept = np.logical_or(cells.any(axis=0), False if plan.settings.n_levels is None else plan.settings.n_levels)
     kept = features[is_kept[features]] if is_kept[features].any() else features[:1]
     return Dense((cells[:, kept],), (len(rows), len(kept))), kept
 

@@ -1,7 +1,7 @@
 """From an estimator's checked arguments and the data at hand to what the kernels are told."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, Self, TypeAlias
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treeforge._data.schema import Schema
+from treeforge._data.tables import order_by_feature
 from treeforge._kernels.grow.settings import Settings
 from treeforge._kernels.table.layout import Targets
 from treeforge._model.fitted import TreeArguments
@@ -121,6 +122,8 @@ def plan_settings(arguments: Arguments, schema: Schema, task: Task, n_rows: int)
 def _read_constraints(monotonic_cst: Any, schema: Schema, task: Task) -> NDArray[np.int8] | None:
     if monotonic_cst is None:
         return None
+    if isinstance(monotonic_cst, Mapping):
+        monotonic_cst = order_by_feature("monotonic_cst", monotonic_cst, schema, 0)
     signs = np.asarray(monotonic_cst, dtype=object)
     if signs.shape != (schema.n_features,):
         raise ValueError(

@@ -47,7 +47,7 @@ class Graph:
     def add(self, operator: str, *inputs: Any, **attributes: Any) -> str:
         name, domain = f"{operator}_{len(self._graph.node)}", "ai.onnx.ml" if operator in _ML_OPERATORS else ""
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
-        self._count(*names, *attributes.values())
+        self._count("  ".join(names), *attributes.values())  # a name has two bytes before it
         for key, value in attributes.items():
             if isinstance(value, np.ndarray):
                 attributes[key] = self._onnx.numpy_helper.from_array(value)
