@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from treeforge._data.frames import warn_if_misaligned
 from treeforge._data.tables import count_rows
 from treeforge._data.targets import read_weights
 from treeforge._estimators.arguments import ISOLATION_RULES
@@ -98,6 +99,7 @@ class IsolationForest(Forest):
         drawn, and its part in `contamination`.
         """
         arguments, n_rows = self._plan_fit(), count_rows(X)
+        warn_if_misaligned(X, sample_weight=sample_weight)
         weights = read_weights(sample_weight, n_rows)
         arguments = arguments.for_rows(arguments.task, n_rows if weights is None else int(np.count_nonzero(weights)))
         fitted = fit_forest(arguments, X, None, weights, self._earlier_fit())

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treeforge._data.frames import warn_if_misaligned
 from treeforge._data.groups import read_groups
 from treeforge._data.kinds import require_numbers
 from treeforge._data.sparse import is_sparse
@@ -37,6 +38,7 @@ def fit_causal(
     if is_sparse(X):
         raise TypeError("CausalForest takes no sparse X. Pass X.toarray().")
     n_rows = count_rows(X)
+    warn_if_misaligned(X, y=y, treatment=treatment, groups=groups, propensity=propensity, sample_weight=sample_weight)
     sampler = Honest(n_rows, copy.copy(read_weights(sample_weight, n_rows)), read_groups(groups, n_rows))
     if sampler.n_units < MIN_UNITS:
         units = "rows" if groups is None else "groups"

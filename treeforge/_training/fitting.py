@@ -5,6 +5,7 @@ import warnings
 from dataclasses import replace
 from typing import Any
 
+from treeforge._data.frames import warn_if_misaligned
 from treeforge._data.groups import read_groups
 from treeforge._data.schema import Schema
 from treeforge._data.tables import count_rows, read_training_table
@@ -71,6 +72,7 @@ def read_training_set(
     arguments: Arguments, X: Any, y: Any, sample_weight: Any, groups: Any = None, earlier: Schema | None = None
 ) -> TrainingSet:
     n_rows = count_rows(X)
+    warn_if_misaligned(X, y=y, sample_weight=sample_weight, groups=groups)
     weights = copy.copy(read_weights(sample_weight, n_rows))  # the model keeps them, and the user may change theirs
     task, targets = arguments.task.read_targets(y, n_rows)
     weights = task.weigh_rows(targets, weights)
