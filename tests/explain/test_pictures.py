@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 
 import treeforge as tf
-from treeforge.explain import partial_dependence, shap_interaction_values, shap_values
+from treeforge.explain import oob_curve, oob_importance, partial_dependence, shap_interaction_values, shap_values
 
 PRICE, LEVELS, CLASSES = "$\\oops$ <b>", ["$a^$", "_b", "c & d"], ["$\\x$", "_low", "top"]
 
@@ -47,6 +47,24 @@ def read_text(ax):
 
 def labels(axis):
     return [label.get_text() for label in axis.get_ticklabels()]
+
+
+def test_importances_are_bars_from_the_largest_down_with_two_standard_errors(X):
+    X = X.assign(**{f"noise {i}": np.random.default_rng(i).random(len(X)) for i in range(17)})
+    result = oob_importance(tf.RandomForestRegressor(5, random_state=0).fit(X, X[PRICE]), X, X[PRICE])
+    ax, order = draw(result), np.argsort(-result.importances_mean, kind="stable")[:20]
+    assert labels(ax.yaxis) == X.columns[order].tolist()
+    assert_allclose([bar.get_width() for bar in ax.patches], result.importances_mean[order])
+    assert_allclose(np.ptp(ax.collections[0].get_segments()[0][:, 0]), 2 * result.importances_std[0])
+    assert {PRICE, "Fall in R² when the feature is shuffled", "The 20 most important of 22 features"} <= read_text(ax)
+
+
+def test_the_out_of_bag_curve_names_its_score(X):
+    y = X[PRICE] > 0
+    result = oob_curve(tf.RandomForestClassifier(4, random_state=0).fit(X, y), X, y, "roc_auc")
+    ax = draw(result)
+    assert_array_equal(ax.lines[0].get_xydata().T, [result.n_trees, result.scores])
+    assert {"Number of trees", "Out-of-bag ROC AUC", "4"} <= read_text(ax)
 
 
 def test_a_curve_is_the_average_in_the_order_of_the_values(X, models):

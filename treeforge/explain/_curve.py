@@ -10,6 +10,7 @@ from treeforge._data.sparse import by_row
 from treeforge._estimators.base import n_jobs_of
 from treeforge._kernels.table.layout import Sparse
 from treeforge._training.scoring import find_score
+from treeforge.explain import _drawing as drawing
 from treeforge.explain._training_data import name_score, read_training_data, warn_of_hidden_classes
 
 MOST_POINTS = 20  # a score can cost as much as a tree, so not every number of trees gets one
@@ -22,6 +23,16 @@ class Curve:
     n_trees: NDArray[np.intp]
     scores: NDArray[np.float64]
     _score_name: str = field(repr=False)
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the curve on a matplotlib Axes, or on a new figure, and return the Axes."""
+        ax = drawing.start_axes(ax)
+        ax.plot(self.n_trees, self.scores, "o-", color=drawing.BLUE, markersize=4)
+        ax.grid(axis="y", alpha=0.3)
+        ax.locator_params(axis="x", integer=True, min_n_ticks=1)
+        drawing.set_label(ax.xaxis, "Number of trees")
+        drawing.set_label(ax.yaxis, f"Out-of-bag {self._score_name}")
+        return ax
 
 
 def oob_curve(forest: Any, X: Any, y: Any, scoring: Any = None) -> Curve:

@@ -26,6 +26,15 @@ def start_axes(ax: Any, n_rows: int = 0) -> Any:
     return ax
 
 
+def start_rows(ax: Any, labels: list[str], height: float = 1) -> Any:
+    """Axes with a labelled row at each of 0, 1... from the top down."""
+    ax = start_axes(ax, round(len(labels) * height))
+    set_ticks(ax.yaxis, labels)
+    ax.set_ylim(len(labels) - 0.4, -0.6)
+    ax.locator_params(axis="x", nbins=6)
+    return ax
+
+
 def set_label(axis: Any, text: str) -> None:
     axis.set_label_text(words.printable(text), **_AS_TYPED)
 

@@ -13,9 +13,11 @@ from treeforge._model.task import Floats
 from treeforge._parallel import count_threads, iterate_results
 from treeforge._sampling.sampler import Sampler
 from treeforge._training.builder import TrainingSet
+from treeforge.explain import _drawing as drawing
 from treeforge.explain._drops import ON_PROBABILITIES, choose_measure
 from treeforge.explain._training_data import name_score, read_training_data, warn_of_hidden_classes
 
+_MOST_BARS = 20
 _TREES_LOOKED_AT = 10  # to learn which classes the leaves predict
 _SELDOM = 0.1  # of a class's share of the rows
 
@@ -29,6 +31,22 @@ class Importances:
     feature_names: list[str]
     _n_trees: int = field(repr=False)
     _score_name: str = field(repr=False)
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the 20 most important features on a matplotlib Axes, or on a new figure, and return the Axes.
+
+        A whisker spans two standard errors on either side of the mean. More trees shorten it.
+        """
+        order, n_features = drawing.largest(self.importances_mean, _MOST_BARS), len(self.feature_names)
+        ax = drawing.start_rows(ax, [self.feature_names[i] for i in order])
+        errors = 2 * self.importances_std[order] / np.sqrt(max(self._n_trees - 1, 1))
+        ax.barh(range(len(order)), self.importances_mean[order], xerr=errors, color=drawing.BLUE, ecolor="black")
+        ax.axvline(0, color=drawing.GREY, lw=0.7)
+        change = f"Fall in {self._score_name}".replace("Fall in negative", "Rise in")
+        drawing.set_label(ax.xaxis, f"{change} when the feature is shuffled")
+        if n_features > len(order):
+            drawing.set_label(ax.yaxis, f"The {len(order)} most important of {n_features:,} features")
+        return ax
 
 
 def oob_importance(forest: Any, X: Any, y: Any, scoring: Any = None) -> Importances:

@@ -34,7 +34,7 @@ def plot_values(
     if len(shown) == 1:
         return _draw_swarm(ax, values[..., shown[0]], rows, schema, outputs.describe(shown))
     order, names = drawing.largest(sizes.sum(axis=1), MOST_FEATURES), schema.name_features()
-    ax, sizes = _start_rows(ax, [names[i] for i in order]), sizes[order][:, shown].T
+    ax, sizes = drawing.start_rows(ax, [names[i] for i in order]), sizes[order][:, shown].T
     bars = [ax.barh(range(len(order)), size, left=end - size) for size, end in zip(sizes, sizes.cumsum(0), strict=True)]
     drawing.add_legend(ax, bars, [outputs.name(index) for index in shown])
     drawing.set_label(ax.xaxis, f"Average size of the effect on the {outputs.describe(shown)}")
@@ -50,7 +50,7 @@ def plot_interactions(ax: Any, values: NDArray[np.float64], names: list[str], ou
     order = drawing.largest(np.abs(effects), MOST_FEATURES + 5)
     first, second, effects = first[order], second[order], effects[order]
     labels = [names[i] if i == j else f"{names[i]} & {names[j]}" for i, j in zip(first, second, strict=True)]
-    ax, bars, kinds = _start_rows(ax, labels), [], []
+    ax, bars, kinds = drawing.start_rows(ax, labels), [], []
     for kind, color, where in ("on its own", drawing.BLUE, first == second), ("together", drawing.RED, first != second):
         if where.any():
             bars.append(ax.barh(np.flatnonzero(where), effects[where], color=color))
@@ -70,7 +70,7 @@ def _draw_waterfall(
     if len(others := order[len(shown) :]):
         steps, labels = np.append(steps, values[others].sum()), [*labels, f"{len(others):,} other features"]
     ends, places = base + np.cumsum(steps), np.arange(1, len(steps) + 1)
-    ax = _start_rows(ax, ["Base value", *labels, "This row"])
+    ax = drawing.start_rows(ax, ["Base value", *labels, "This row"])
     ax.barh(places, steps, left=ends - steps, height=0.7, color=np.where(steps > 0, drawing.RED, drawing.BLUE))
     ax.vlines(np.append(base, ends), np.append(0, places), np.append(1, places + 1), color=drawing.GREY, lw=0.7)
     ax.plot([base, ends[-1]], [0, len(steps) + 1], "o", color="black")
@@ -91,7 +91,7 @@ def _draw_swarm(ax: Any, values: NDArray[np.float64], rows: NDArray[np.float64],
     """A dot's color is the rank of its value. Levels have no rank, so those at the two ends are named instead."""
     order, names = drawing.largest(np.abs(values).mean(axis=0), MOST_FEATURES), schema.name_features()
     every = -(-len(values) // MOST_DOTS)
-    ax, values, rows = _start_rows(ax, [names[i] for i in order], height=1.5), values[::every], rows[::every]
+    ax, values, rows = drawing.start_rows(ax, [names[i] for i in order], height=1.5), values[::every], rows[::every]
     ax.axvline(0, color=drawing.GREY, lw=0.7, zorder=0)
     span = np.ptp(values[:, order]) or 1
     for place, feature in enumerate(order):
@@ -127,11 +127,3 @@ def _stack_dots(shares: NDArray[np.float64]) -> NDArray[np.float64]:
     layers[order] = np.arange(len(bins)) - np.searchsorted(bins[order], bins[order])
     heights: NDArray[np.float64] = np.ceil(layers / 2) * (-1) ** layers
     return SWARM_HEIGHT * heights / max(np.abs(heights).max(), 4)
-
-
-def _start_rows(ax: Any, labels: list[str], height: float = 1) -> Any:
-    ax = drawing.start_axes(ax, round(len(labels) * height))
-    drawing.set_ticks(ax.yaxis, labels)
-    ax.set_ylim(len(labels) - 0.4, -0.6)
-    ax.locator_params(axis="x", nbins=6)
-    return ax

@@ -18,6 +18,8 @@ from treeforge._training.builder import TrainingSet
 from treeforge._training.fingerprint import fingerprint
 from treeforge._training.out_of_bag import advise_on_missed_rows
 
+_SPELT_OUT = {"neg": "negative", "roc": "ROC", "auc": "AUC", "brier": "Brier", "r2": "R²", "f1": "F1"}
+
 
 def read_training_data(forest: Any, X: Any, y: Any, function: str) -> tuple[Fitted, TrainingSet]:
     """Refuse any other data, and any model without out-of-bag rows. A sparse table comes by column."""
@@ -48,7 +50,10 @@ def name_score(scoring: Any, task: Task) -> str:
     """For a picture."""
     if scoring is None:
         return task.score_name
-    return scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "score")
+    if not isinstance(scoring, str):
+        name = getattr(scoring, "__name__", "")
+        return name if name.isidentifier() else "score"
+    return " ".join(_SPELT_OUT.get(word, word) for word in scoring.split("_"))
 
 
 def _read_targets(y: Any, n_rows: int, known: Task) -> Targets | None:
