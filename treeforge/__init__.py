@@ -18,6 +18,7 @@ from treeforge._estimators.forests import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
+from treeforge._estimators.imputer import ForestImputer
 from treeforge._estimators.isolation import IsolationForest
 from treeforge._estimators.loading import load
 from treeforge._estimators.merging import merge
@@ -43,6 +44,7 @@ __all__ = [
     "ExtraTreeRegressor",
     "ExtraTreesClassifier",
     "ExtraTreesRegressor",
+    "ForestImputer",
     "IsolationForest",
     "NotFittedError",
     "RandomForestClassifier",

@@ -91,6 +91,8 @@ RULES: Rules = {
     "voting": words("soft", "hard"),
     "keep_targets": (_FLAG,),
     "low_memory": (_FLAG,),
+    "n_rounds": (_at_least(1),),
+    "skip_complete": (_FLAG,),
 }
 FOREST_RULES: Rules = {**RULES, "class_weight": (*_CLASS_WEIGHTS, *words("balanced", "balanced_subsample"))}
 ISOLATION_RULES: Rules = {

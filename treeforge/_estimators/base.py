@@ -16,7 +16,7 @@ from treeforge._checks import reading, require
 from treeforge._data.tables import read_table
 from treeforge._estimators.arguments import RULES, Rules, check_argument, words
 from treeforge._estimators.features import FeatureInfo, features_as_html, list_features
-from treeforge._estimators.protocol import Estimator, argument_defaults
+from treeforge._estimators.protocol import WeightedEstimator, argument_defaults
 from treeforge._exceptions import NotFittedError
 from treeforge._model.fitted import Fitted, TreeArguments
 from treeforge._model.task import Task
@@ -33,7 +33,7 @@ AnyModel = TypeVar("AnyModel", bound="Model")
 _FITTED_ATTRIBUTES = ("_state", "_members")  # stored as plain data instead
 
 
-class Model(Estimator):
+class Model(WeightedEstimator):
     """All fitted attributes are views of `_fitted`, which a fit replaces in one step when it has succeeded.
 
     Another thread may do that at any time, so a method reads it once.

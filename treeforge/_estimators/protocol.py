@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self, TypeAlias
 Request: TypeAlias = bool | str | None
 
 _UNCHANGED = "$UNCHANGED$"  # the value of sklearn.utils.metadata_routing.UNCHANGED
-_REQUESTS = {"_weight_requests", "_fit_requests"}
+_CLONED = {"_weight_requests", "_fit_requests", "_output"}  # what the set_ methods keep beside the arguments
 _LONGEST_VALUE = 200
 
 
@@ -19,8 +19,6 @@ class Estimator:
     """Its parameters are the arguments of `__init__`, kept unchecked and unchanged under their own names."""
 
     _estimator_type: ClassVar[str | None] = None
-    _weight_requests: Mapping[str, Request] = MappingProxyType({})  # by method
-    _fit_requests: Mapping[str, Request] = MappingProxyType({})  # for what else `fit` takes; a class lists the defaults
 
     def _keep_arguments(self, arguments: dict[str, Any]) -> None:
         """Take the `locals()` of an `__init__`."""
@@ -56,7 +54,7 @@ class Estimator:
     def __sklearn_clone__(self) -> Self:
         """Return an unfitted estimator with copies of the same arguments. This does not need scikit-learn."""
         clone = type(self)(**copy.deepcopy(self.get_params(deep=False)))
-        vars(clone).update({name: vars(self)[name] for name in vars(self).keys() & _REQUESTS})
+        vars(clone).update({name: vars(self)[name] for name in vars(self).keys() & _CLONED})
         return clone
 
     def __repr__(self) -> str:
@@ -83,6 +81,13 @@ class Estimator:
             input_tags=InputTags(sparse=True, allow_nan=True),
             target_tags=TargetTags(required=True, multi_output=True),
         )
+
+
+class WeightedEstimator(Estimator):
+    """Its `fit` and `score` take `sample_weight`, which meta-estimators route to them on request."""
+
+    _weight_requests: Mapping[str, Request] = MappingProxyType({})  # by method
+    _fit_requests: Mapping[str, Request] = MappingProxyType({})  # for what else `fit` takes; a class lists the defaults
 
     def get_metadata_routing(self) -> Any:
         """Return what scikit-learn's meta-estimators should pass to `fit` and `score`."""

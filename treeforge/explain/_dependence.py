@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treeforge._data.decoding import to_values
 from treeforge._data.tables import read_table
 from treeforge._estimators.base import fitted_of, n_jobs_of
 from treeforge._kernels.table.layout import Dense, Table
 from treeforge._parallel import count_threads, cut_rows, run_tasks
 from treeforge.explain._dependence_plot import Axis, plot_dependence
-from treeforge.explain._features import find_feature, to_values
+from treeforge.explain._features import find_feature
 from treeforge.explain._grids import choose_points, is_size
 from treeforge.explain._outputs import Outputs, split_results
 from treeforge.explain._unpacking import VALUES_AT_ONCE, average_rows, average_votes, read_columns, unpack

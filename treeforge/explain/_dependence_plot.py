@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treeforge._data import words
+from treeforge._data.decoding import TIME_TYPES, get_kind, get_levels, to_times
 from treeforge._data.schema import NUMBER, Schema
 from treeforge._extras import require
 from treeforge.explain import _drawing as drawing
-from treeforge.explain._features import TIME_TYPES, get_kind, get_levels, to_text, to_times
+from treeforge.explain._features import to_text
 from treeforge.explain._outputs import Outputs
 
 

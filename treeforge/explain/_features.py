@@ -1,20 +1,15 @@
-"""Features in the terms of the user's table: their names, and the values that their numbers stand for."""
+"""Features in the terms of the user's table: found by name, and shown as text."""
 
-import datetime as dt
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from treeforge._data import words
-from treeforge._data.distinct import object_array
-from treeforge._data.kinds import Kind
-from treeforge._data.schema import NUMBER, Schema
+from treeforge._data.decoding import TIME_TYPES, get_kind, get_levels, is_known
+from treeforge._data.schema import Schema
 from treeforge._data.tables import read_table
 from treeforge._kernels.table.layout import Table
-
-TIME_TYPES: dict[Kind, str] = {"date": "M8", "datetime": "M8", "instant": "M8", "duration": "m8", "time": "m8"}
 
 
 def read_other_table(table: Any, schema: Schema, argument: str) -> Table:
@@ -37,48 +32,13 @@ def find_feature(schema: Schema, feature: Any) -> int:
     raise ValueError(f"The model has no feature {feature!r}. Give a position below {len(names)}, or one of {listed}.")
 
 
-def get_kind(schema: Schema, position: int) -> Kind:
-    return schema.encoded.get(position, NUMBER).kind
-
-
-def get_levels(schema: Schema, position: int) -> NDArray[Any] | None:
-    """Those of a category, ordered or not, or False and True. A level's number is its position."""
-    return np.array([False, True]) if position in schema.booleans else schema.encoded.get(position, NUMBER).levels
-
-
-def to_times(seconds: NDArray[np.float64], kind: Kind) -> NDArray[Any]:
-    """In whole days for dates, and otherwise to the microsecond."""
-    unit, ticks = ("D", np.floor(seconds / 86_400)) if kind == "date" else ("us", np.round(seconds * 1e6))
-    return ticks.astype(f"{TIME_TYPES[kind]}[{unit}]")
-
-
-def to_values(numbers: NDArray[np.float64], schema: Schema, position: int) -> NDArray[Any]:
-    """What a table would hold for these numbers of one feature."""
-    kind, levels = get_kind(schema, position), get_levels(schema, position)
-    if levels is None and kind not in TIME_TYPES:
-        return numbers
-    known = _is_known(numbers, levels)
-    values = to_times(numbers[known], kind) if levels is None else levels[numbers[known].astype(np.intp)]
-    if kind in ("instant", "time"):  # numpy has no type for these
-        moments = (values if kind == "instant" else np.datetime64(0, "us") + values).astype("M8[us]").tolist()
-        values = object_array([each.replace(tzinfo=dt.UTC) if kind == "instant" else each.time() for each in moments])
-    if known.all():
-        return values
-    with_missing = np.full(len(numbers), None, values.dtype if values.dtype.kind in "mM" else object)
-    with_missing[known] = values
-    return with_missing
-
-
 def to_text(number: float, schema: Schema, position: int) -> str:
     """One value, for a picture."""
     kind, levels = get_kind(schema, position), get_levels(schema, position)
-    if not _is_known(np.array([number]), levels)[0]:
+    if not is_known(np.array([number]), levels)[0]:
         return "(missing)" if np.isnan(number) else f"{number:g}"
     if levels is not None:
         return words.level(levels[int(number)], kind)
+    if kind == "datetime" and number % 86_400 == 0:  # pandas holds dates as midnights
+        kind = "date"
     return words.time(number, kind, 0) if kind in TIME_TYPES else words.number(number, 3)
-
-
-def _is_known(numbers: NDArray[np.float64], levels: NDArray[Any] | None) -> NDArray[np.bool_]:
-    """A column that had booleans at fit may hold any number later."""
-    return np.isfinite(numbers) if levels is None else np.isin(numbers, np.arange(len(levels)))

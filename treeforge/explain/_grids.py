@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treeforge._data.decoding import TIME_TYPES, get_kind, get_levels, to_times
 from treeforge._data.schema import NUMBER, Schema, apply_feature
 from treeforge._data.targets import read_columns
 from treeforge._data.times import to_seconds
-from treeforge.explain._features import TIME_TYPES, get_kind, get_levels, to_times
 
 DEFAULT_SIZES = {1: 100, 2: 25}  # the points for each of one or two features
 QUANTILES = (0.05, 0.95)  # where a grid ends, since the few rows beyond would stretch it

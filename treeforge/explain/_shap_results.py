@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treeforge._data.decoding import to_values
 from treeforge._data.schema import Schema
 from treeforge._extras import require
 from treeforge.explain import _shap_plots
-from treeforge.explain._features import to_values
 from treeforge.explain._outputs import Outputs
 
 
