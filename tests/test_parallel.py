@@ -1,4 +1,6 @@
 import signal
+import subprocess
+import sys
 import threading
 import time
 
@@ -16,6 +18,28 @@ def test_every_task_runs_once(n_threads):
     done = []
     run_tasks(done.append, range(20), n_threads)
     assert sorted(done) == list(range(20))
+
+
+def test_the_caller_does_the_work_of_threads_that_cannot_start(monkeypatch):
+    def refuse(thread):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    assert run_tasks(abs, range(-9, 0), 3) == list(range(9, 0, -1))
+
+
+def test_a_thread_that_outlives_the_main_one_can_be_the_first_to_fit():
+    code = """
+import threading, treeforge
+
+def fit():
+    threading.main_thread().join()
+    print(treeforge.RandomForestClassifier(3, bootstrap=False).fit([[0], [1]], [7, 8]).predict([[1]]))
+
+threading.Thread(target=fit).start()
+"""
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert result.stdout == "[8]\n", result.stderr
 
 
 def test_an_error_on_any_thread_reaches_the_caller_and_ends_the_work():

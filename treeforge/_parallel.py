@@ -1,5 +1,6 @@
 """Running work on threads, and stopping it after an error or Ctrl-C."""
 
+import concurrent.futures.process  # noqa: F401 (joblib needs it, and it cannot be loaded once the main thread has ended)
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
@@ -127,7 +128,10 @@ def _start_threads(work: Callable[[], None], count: int, joins: ExitStack) -> No
     for _ in range(count):
         thread = threading.Thread(target=work)
         joins.callback(join, thread)
-        thread.start()
+        try:
+            thread.start()
+        except RuntimeError:  # the system has no more threads, or Python 3.12 is ending
+            work()
 
 
 def _borrow_threads(work: Callable[[], None], count: int, joins: ExitStack) -> None:
