@@ -29,7 +29,8 @@ def make_shops(n_levels, rows_per_level, *, shop=1.0, others=0.0, classes=0, ord
     """One text column beside five numbers. `shop` and `others` say how much each counts in the target."""
     rng = np.random.default_rng(0)
     level = rng.integers(n_levels, size=n_levels * rows_per_level * 5 // 4)
-    frame = pd.DataFrame(rng.normal(size=(len(level), 5)), columns=list("abcde")).assign(shop=level.astype(str))
+    frame = pd.DataFrame(rng.normal(size=(len(level), 5)), columns=list("abcde"))
+    frame["shop"] = [f"shop {number}" for number in level]
     if not ordered:
         liking = 2 * rng.normal(size=(n_levels, classes))[level]
         return frame, np.argmax(liking + rng.gumbel(size=liking.shape), axis=1)

@@ -143,3 +143,9 @@ def test_a_random_cut_keeps_telling_levels_in_their_order(kind):
         root = kind(max_depth=1, categorical_features=[0], random_state=seed).fit(X, X[:, 0] % 2).tree_.root
         left = set(root.left_levels)
         assert 1 in {len({level % 2 for level in side}) for side in (left, set(range(30)) - left)}
+
+
+def test_a_random_cut_mostly_falls_in_a_wide_gap_between_the_levels_effects():
+    X = np.arange(30).repeat(10)[:, None]
+    forest = ExtraTreesRegressor(20, max_depth=1, categorical_features=[0], random_state=0).fit(X, X[:, 0] % 2)
+    assert sum(len(tree.tree_.root.left_levels) == 15 for tree in forest) >= 17

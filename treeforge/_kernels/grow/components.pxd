@@ -20,6 +20,19 @@ cdef inline double dot(const double* first, const double* second, Py_ssize_t n) 
     return total
 
 
+cdef inline double long_dot(const double* first, const double* second, Py_ssize_t stride, Py_ssize_t n) noexcept nogil:
+    """In four sums, so that no addition waits for the last. `stride` is that of `second`."""
+    cdef double sums[4]
+    cdef Py_ssize_t i, k
+    sums[:] = [0, 0, 0, 0]
+    for i in range(n // 4):
+        for k in range(4):
+            sums[k] += first[4 * i + k] * second[(4 * i + k) * stride]
+    for i in range(n // 4 * 4, n):
+        sums[0] += first[i] * second[i * stride]
+    return (sums[0] + sums[1]) + (sums[2] + sums[3])
+
+
 cdef inline double trace(const Matrix* matrix) noexcept nogil:
     cdef double total = 0
     cdef Py_ssize_t a

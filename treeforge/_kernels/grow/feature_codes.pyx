@@ -36,7 +36,7 @@ cdef class FeatureCodes(Workspace):
         if n_levels is not None:
             self.levels = Levels(columns.n_rows, np.max(n_levels) + 1, split_search.sorter)
             if settings.shuffle_rare_levels or settings.random_thresholds:
-                self.level_orders = LevelOrders(split_search.criterion, split_search.sorter, n_levels)
+                self.level_orders = LevelOrders(self.search.criterion, self.search.sorter, n_levels, self.random_thresholds)
             for f in range(columns.n_features):
                 self.features[f].n_levels = n_levels[f]
         if ranks is not None:

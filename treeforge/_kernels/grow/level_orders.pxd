@@ -17,7 +17,7 @@ cdef struct Orders:  # of one feature's groups, in one tree
 cdef class LevelOrders(Workspace):
     # A group is a level, or the missing values, by any number from zero to the number of levels.
     cdef Criterion criterion
-    cdef bint counts_classes
+    cdef bint counts_classes, keeps_distances
     cdef Sorter sorter
     cdef Py_ssize_t n_features
     cdef Orders* orders  # of each feature
@@ -26,12 +26,14 @@ cdef class LevelOrders(Workspace):
     cdef uint64_t seed
     cdef int n
     cdef int32_t* rows
-    cdef double* responses  # of each row and axis, less their mean
+    cdef double* responses  # of each axis and row, less their mean
+    cdef double* squares  # of each row's responses, summed
     cdef Matrix covariance  # of the axes
 
     cdef int32_t* groups  # of each of those rows; fill these, then call `draw`
     cdef int64_t* terms
     cdef double* sums  # for each group: its rows, their squared responses, and their responses on each axis
+    cdef float* effects  # of each group, as last drawn
 
     cdef int start_tree(self, uint64_t seed) except -1 nogil
     cdef int draw(self, int32_t feature) except -1 nogil

@@ -8,6 +8,7 @@ from treeforge._kernels.common.sorting cimport make_key, position_of
 from treeforge._kernels.grow.components cimport (
     add_outer_square,
     dot,
+    long_dot,
     remove_component,
     trace,
     turn_to_leading_component,
@@ -21,6 +22,7 @@ import numpy as np
 
 cdef enum:
     ROWS, SQUARES, RESPONSES  # where they stand in a group's sums
+    SPACED_CODES = 1 << 29
 
 cdef double DOUBT = 1.5  # standard errors by which the levels must differ more than chance would have them
 cdef double SPREAD = 0.5  # of the draws, in the posterior's deviations; at 1, levels of few rows underfit
@@ -47,14 +49,17 @@ cdef class LevelOrders(Workspace):
     come in nearly their true order, and meaningless ones in a random one.
     """
 
-    def __init__(self, Criterion criterion, Sorter sorter, const int32_t[::1] n_levels):
+    def __init__(self, Criterion criterion, Sorter sorter, const int32_t[::1] n_levels, bint keeps_distances):
+        """With `keeps_distances` the codes are spaced as the effects are, which matters to a cut drawn at random."""
         cdef Py_ssize_t feature, n_groups
         self.criterion, self.sorter, self.n_features = criterion, sorter, n_levels.shape[0]
-        self.counts_classes = isinstance(criterion, ClassCounts)
+        self.counts_classes, self.keeps_distances = isinstance(criterion, ClassCounts), keeps_distances
         self.rows = <int32_t*>self.reserve(criterion.capacity, sizeof(int32_t))
         self.groups = <int32_t*>self.reserve(criterion.capacity, sizeof(int32_t))
         self.terms = <int64_t*>self.reserve(criterion.capacity, sizeof(int64_t))
         self.responses = <double*>self.reserve(criterion.capacity, MAX_AXES * sizeof(double))
+        self.squares = <double*>self.reserve(criterion.capacity, sizeof(double))
+        self.effects = <float*>self.reserve(np.max(n_levels) + 1, sizeof(float))
         self.sums = <double*>self.reserve(np.max(n_levels) + 1, (RESPONSES + MAX_AXES) * sizeof(double))
         self.orders = <Orders*>self.reserve(self.n_features, sizeof(Orders))
         for feature in np.flatnonzero(n_levels):
@@ -100,12 +105,10 @@ cdef class LevelOrders(Workspace):
         return count_work(&self.criterion.work, self.n * self.covariance.size + orders.n_groups)
 
 
-cdef Py_ssize_t clear_responses(LevelOrders self, Py_ssize_t n_responses) noexcept nogil:
-    """Return the number of axes."""
+cdef void clear_responses(LevelOrders self, Py_ssize_t n_responses) noexcept nogil:
     memset(&self.covariance, 0, sizeof(Matrix))
     self.covariance.size = min(n_responses, <Py_ssize_t>MAX_AXES)
     memset(self.responses, 0, self.n * self.covariance.size * sizeof(double))
-    return self.covariance.size
 
 
 cdef inline Fold fold(LevelOrders self, Py_ssize_t response, Py_ssize_t n_responses) noexcept nogil:
@@ -118,12 +121,13 @@ cdef inline Fold fold(LevelOrders self, Py_ssize_t response, Py_ssize_t n_respon
 
 cdef int read_classes(LevelOrders self, ClassCounts classes) except -1 nogil:
     """Each class is a response of zero or one. A row has few ones, however many classes there are."""
-    cdef Py_ssize_t i, output, n_axes = clear_responses(self, classes.n_slots)
+    cdef Py_ssize_t i, output
     cdef Fold place
+    clear_responses(self, classes.n_slots)
     for output in range(classes.n_outputs):
         for i in range(self.n):
             place = fold(self, classes.slots[output * classes.pitch + i], classes.n_slots)
-            self.responses[i * n_axes + place.axis] += place.sign
+            self.responses[place.axis * self.n + i] += place.sign
         count_work(&classes.work, self.n)
     return 0
 
@@ -133,8 +137,8 @@ cdef int read_responses(LevelOrders self) except -1 nogil:
     cdef Py_ssize_t i, response, n_responses = self.criterion.count_responses()
     if n_responses == MAX_RESPONSES:  # a node has time for no more, but a tree has
         n_responses = self.criterion.n_outputs
-    cdef Py_ssize_t n_axes = clear_responses(self, n_responses)
     cdef Fold place
+    clear_responses(self, n_responses)
     for i in range(self.n):
         self.groups[i] = i
     for response in range(n_responses):
@@ -142,26 +146,24 @@ cdef int read_responses(LevelOrders self) except -1 nogil:
         self.criterion.sum_response(response, self.groups, self.terms)
         place = fold(self, response, n_responses)
         for i in range(self.n):
-            self.responses[i * n_axes + place.axis] += place.sign * self.terms[i] / fixed_weight(self.criterion, i)
+            self.responses[place.axis * self.n + i] += place.sign * self.terms[i] / fixed_weight(self.criterion, i)
         count_work(&self.criterion.work, self.n)
     return 0
 
 
 cdef void center_responses(LevelOrders self) noexcept nogil:
-    cdef Py_ssize_t i, a, b, n = self.n, n_axes = self.covariance.size
-    cdef double* responses = self.responses
-    cdef double total
-    for a in range(n_axes):
-        total = 0
+    cdef Py_ssize_t i, a, b, n = self.n
+    cdef double* axis
+    cdef double mean, one = 1
+    memset(self.squares, 0, n * sizeof(double))
+    for a in range(self.covariance.size):
+        axis = self.responses + a * n
+        mean = long_dot(axis, &one, 0, n) / n
         for i in range(n):
-            total += responses[i * n_axes + a]
-        for i in range(n):
-            responses[i * n_axes + a] -= total / n
+            axis[i] -= mean
+            self.squares[i] += axis[i] * axis[i]
         for b in range(a + 1):
-            total = 0
-            for i in range(n):
-                total += responses[i * n_axes + a] * responses[i * n_axes + b]
-            self.covariance.cells[a][b] = self.covariance.cells[b][a] = total / n
+            self.covariance.cells[a][b] = self.covariance.cells[b][a] = long_dot(axis, self.responses + b * n, 1, n) / n
 
 
 cdef Repeated sum_groups(LevelOrders self, Py_ssize_t n_groups) noexcept nogil:
@@ -189,14 +191,13 @@ cdef Repeated sum_groups(LevelOrders self, Py_ssize_t n_groups) noexcept nogil:
 
 cdef inline void add_rows(LevelOrders self, Py_ssize_t n_axes) noexcept nogil:
     cdef Py_ssize_t i, axis
-    cdef const double* row
     cdef double* sums
     for i in range(self.n):
-        row, sums = self.responses + i * n_axes, self.sums + self.groups[i] * (RESPONSES + n_axes)
+        sums = self.sums + self.groups[i] * (RESPONSES + n_axes)
         sums[ROWS] += 1
-        sums[SQUARES] += dot(row, row, n_axes)
+        sums[SQUARES] += self.squares[i]
         for axis in range(n_axes):
-            sums[RESPONSES + axis] += row[axis]
+            sums[RESPONSES + axis] += self.responses[axis * self.n + i]
 
 
 cdef double estimate_signal(
@@ -231,11 +232,17 @@ cdef int draw_order(
                 variance = noise + sums[ROWS] * signal
                 effect *= sqrt(noise / variance)
                 effect += deviation * dot(sums + RESPONSES, direction, n_axes) / variance
-            self.sorter.keys[n] = make_key(single_order(effect), group)
+            self.effects[group], self.sorter.keys[n] = effect, make_key(single_order(effect), group)
             n += 1
     self.sorter.sort(self.sorter.keys, n, 0, UINT32_MAX)
+
+    cdef double lowest = self.effects[position_of(self.sorter.keys[0])]
+    cdef double width = self.effects[position_of(self.sorter.keys[n - 1])] - lowest
+    cdef bint is_spaced = self.keeps_distances and n_axes == 1  # several orders share the depth, and need even cuts
+    cdef double spacing = <double>SPACED_CODES / width if is_spaced and width > 0 else 0
     for i in range(n):
-        codes[position_of(self.sorter.keys[i])] = i
+        group = position_of(self.sorter.keys[i])
+        codes[group] = i + <int32_t>((self.effects[group] - lowest) * spacing)
     orders.count += 1
     return 0
 
