@@ -20,6 +20,7 @@ PLAIN = Strategy(
     by_row_bias=0,
     stop_early=False,
     chi_squared_bound=False,
+    median_lists=False,
     sparse_bound=False,
 )
 STRATEGIES = {
@@ -29,7 +30,6 @@ STRATEGIES = {
     ),
     "histograms": dataclasses.replace(PLAIN, bin_rows=0),
 }
-WITH_SHORTCUTS = [*CLASSIFYING, "squared_error", "poisson"]
 
 SHAPES = {
     "noise": {"signal": 0},
@@ -63,19 +63,14 @@ def test_every_setting_of_the_strategy_is_forced_both_ways():
         assert set(values) == {False, True} if is_switch else min(values) < field.default < max(values), field.name
 
 
-@pytest.mark.parametrize("criterion", WITH_SHORTCUTS)
+@pytest.mark.parametrize("criterion", CRITERIA)
 @pytest.mark.parametrize("shape", SHAPES)
 def test_every_strategy_grows_the_same_trees(criterion, shape):
     case = Case(criterion, **SHAPES[shape])
     check_strategies(case, *case.make())
 
 
-def test_every_strategy_grows_the_same_trees_where_a_criterion_only_scans():
-    case = Case("absolute_error", n_rows=1000, gaps=0.1, bootstrap=True)
-    check_strategies(case, *case.make())
-
-
-@pytest.mark.parametrize("criterion", WITH_SHORTCUTS)
+@pytest.mark.parametrize("criterion", CRITERIA)
 @pytest.mark.parametrize("weights", WEIGHTS)
 def test_no_weights_overflow_a_shortcut(criterion, weights):
     case = Case(criterion, n_rows=1000, n_values=3 if criterion == "gini" else None, weights=weights)
@@ -84,14 +79,14 @@ def test_no_weights_overflow_a_shortcut(criterion, weights):
 
 @pytest.mark.parametrize(
     ("criterion", "targets"),
-    [(criterion, name) for criterion in WITH_SHORTCUTS for name in (LABELS if criterion in CLASSIFYING else VALUES)],
+    [(criterion, name) for criterion in CRITERIA for name in (LABELS if criterion in CLASSIFYING else VALUES)],
 )
 def test_no_targets_mislead_a_bound(criterion, targets):
     case = Case(criterion, n_rows=2000, targets=targets, bootstrap=True)
     check_strategies(case, *case.make(), max_depth=20)
 
 
-@pytest.mark.parametrize("criterion", WITH_SHORTCUTS)
+@pytest.mark.parametrize("criterion", CRITERIA)
 @pytest.mark.parametrize("shuffle_rare_levels", [False, True])
 def test_every_strategy_finds_the_same_sets_of_levels(criterion, shuffle_rare_levels):
     case = Case(criterion, columns=["heavy ties", "binary", "continuous"], gaps=0.05, n_values=5, n_rows=1500)
@@ -100,7 +95,7 @@ def test_every_strategy_finds_the_same_sets_of_levels(criterion, shuffle_rare_le
     check_strategies(case, X, targets, sampling, n_levels=n_levels, shuffle_rare_levels=shuffle_rare_levels)
 
 
-@pytest.mark.parametrize("criterion", WITH_SHORTCUTS)
+@pytest.mark.parametrize("criterion", CRITERIA)
 @given(data=st.data())
 def test_every_strategy_grows_the_same_trees_on_any_mixture(criterion, data):
     case = data.draw(cases(criterion))

@@ -18,6 +18,7 @@ class Strategy:
     by_row_bias: float = 1.0  # scales the size of node up to which codes are read by row
     stop_early: bool = True  # draw no more features once a cut gains the most that any could
     chi_squared_bound: bool = True  # rule out cuts before taking logarithms, for Poisson and entropy
+    median_lists: bool = True  # score all cuts at once for absolute error, where weights are small and whole
     sparse_bound: bool = True  # pass over a sparse column that has too few entries in the node to win
 
 

@@ -1,11 +1,12 @@
 cimport cython
 from libc.math cimport INFINITY, fabs, isinf
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint64_t
 from libc.string cimport memset
 
 from treeforge._kernels.common.numbers cimport bit_length, exponent_above, power_of_two
 from treeforge._kernels.common.sorting cimport Sorter, code_of, make_key, position_of
 from treeforge._kernels.grow.criteria.base cimport Criterion, fixed_weight, true_weight
+from treeforge._kernels.grow.criteria.median_list cimport Link, empty_list
 from treeforge._kernels.grow.criteria.sums cimport Sums
 from treeforge._kernels.grow.limits cimport Limits
 from treeforge._kernels.simd.vectors cimport Cut
@@ -16,6 +17,11 @@ cdef enum:
     MIN_TIER_BITS = 8
     MAX_TIERS = 2048 // MIN_TIER_BITS
     ROOM_BITS = 950  # distances are scaled to this size, so that neither small ones nor weighted sums leave float64
+    MAX_MEAN_WEIGHT = 8  # of a node's rows; beyond it, scanning them is faster than listing their copies
+    USUAL_WEIGHT = 4  # so many copies are written for every row, which saves a branch
+    MAX_IDEAL_ROWS = 8
+
+cdef double[2] PENALTIES = [-INFINITY, 0]  # for a cut that is forbidden or allowed: a branch would be mispredicted
 
 
 cdef struct RankedRow:
@@ -40,7 +46,10 @@ cdef struct Output:
     int64_t below
     int n_tiers
     double* units  # of each tier
+    double scale  # of the first tier
     Side left, right
+    Link* links  # a copy of each row's distance for each unit of its weight, in the fixed point of the first tier
+    int32_t* first_links  # of each position
 
 
 @cython.final
@@ -50,17 +59,31 @@ cdef class AbsoluteError(Sums):
     A side gains by predicting its own median in place of the node's. Only the rows between the two enter that gain by
     their values, so an outlier enters it only where it is a median. To keep small distances exact beside it, distances
     are sorted into tiers by size, and each tier has its own fixed point.
+
+    The steps of a median are hard to predict. So where weights are small and whole, a row counts as that many copies,
+    and median_list.pxd finds the gains of all cuts at once.
     """
 
     cdef int32_t* target_ranks  # of each output and row of the table
     cdef Sorter sorter
     cdef Output* outputs
+    cdef bint has_whole_gains  # the weights are whole, and each output has one tier
+
+    cdef int64_t max_copies
+    cdef int32_t* order  # of the links
+    cdef int64_t* savings[2]  # as the copies are taken out from the left, and from the right
+    cdef double* gains  # of the cut before each sorted row
 
     def __init__(self, y, strategy):
         Sums.__init__(self, y, strategy)
         self.sorter, self.row_cost = Sorter(self.capacity), 8 * self.n_outputs
         self.target_ranks = <int32_t*>self.reserve(self.capacity * self.n_outputs, sizeof(int32_t))
         self.outputs = <Output*>self.reserve(self.n_outputs, sizeof(Output))
+        self.max_copies = min(self.capacity + 256, INT32_MAX - 256) if strategy.median_lists else 0
+        self.order = <int32_t*>self.reserve(self.max_copies, sizeof(int32_t))
+        self.savings[0] = <int64_t*>self.reserve(self.max_copies, sizeof(int64_t))
+        self.savings[1] = <int64_t*>self.reserve(self.max_copies, sizeof(int64_t))
+        self.gains = <double*>self.reserve(self.capacity, sizeof(double))
         cdef Py_ssize_t k, row
         cdef Output* output
         cdef Ranking ranking
@@ -72,6 +95,8 @@ cdef class AbsoluteError(Sums):
             output.units = <double*>self.reserve(MAX_TIERS, sizeof(double))
             output.left.between = <int64_t*>self.reserve(MAX_TIERS, sizeof(int64_t))
             output.right.between = <int64_t*>self.reserve(MAX_TIERS, sizeof(int64_t))
+            output.links = <Link*>self.reserve(self.max_copies + 2, sizeof(Link))
+            output.first_links = <int32_t*>self.reserve(self.capacity, sizeof(int32_t))
             with nogil:
                 for row in range(self.capacity):
                     self.targets[row] = self.y[row, k]
@@ -81,6 +106,13 @@ cdef class AbsoluteError(Sums):
         return scan_rows(self, keys, n, last_cut, limits, best)
 
     cdef int load(self) except -1 nogil:
+        if not self.load_medians():
+            return False
+        if self.counts and self.n > 2 and self.weight <= min(self.max_copies, MAX_MEAN_WEIGHT * <int64_t>self.n):
+            self.offer_lists()
+        return True
+
+    cdef int load_medians(self) except -1 nogil:
         if not Sums.load(self):
             return False
         cdef double widest = 0
@@ -89,8 +121,10 @@ cdef class AbsoluteError(Sums):
             self.order_rows(k)
             widest = max(widest, self.target_at(k, self.n - 1) - self.target_at(k, 0))
         cdef double scale = power_of_two(ROOM_BITS - exponent_above(widest))
+        self.has_whole_gains = self.counts != NULL
         for k in range(self.n_outputs):
             self.measure_distances(k, scale)
+            self.has_whole_gains &= self.outputs[k].n_tiers == 1
         self.gain_unit = self.weight_unit / scale / self.n_outputs
         self.clear()
         return True
@@ -116,13 +150,11 @@ cdef class AbsoluteError(Sums):
         return 0
 
     cdef int measure_distances(self, Py_ssize_t k, double scale) except -1 nogil:
-        """Go inwards from both ends, the farther row first, and begin a tier when the last one has too few bits."""
+        """Go inwards from both ends, and begin a tier where the last one has too few bits."""
         cdef Output* output = &self.outputs[k]
-        cdef RankedRow* row
-        cdef double median = self.target_at(k, output.median), distance, size, tier_scale = 0, tier_floor = INFINITY
+        cdef double median = self.target_at(k, output.median), distance, size, tier_scale = 0, tier_floor = 0
         cdef int bits = 61 - bit_length(self.weight) if self.counts else 0, exponent
         cdef Py_ssize_t place, low = 0, high = self.n - 1
-        cdef bint is_low
         for place in range(self.n):
             distance = self.target_at(k, place) - median
             distance = self.target_at(k, place) * scale - median * scale if isinf(distance) else distance * scale
@@ -130,18 +162,112 @@ cdef class AbsoluteError(Sums):
             count_work(&self.work, 4)
         output.n_tiers = 0
         while low <= high:
-            is_low = -output.ranked[low].distance > output.ranked[high].distance
-            row = &output.ranked[low if is_low else high]
-            low, high, size = low + is_low, high - (not is_low), fabs(row.distance)
-            if 0 < size < tier_floor or not output.n_tiers:
+            size, tier_floor = max(fabs(output.ranked[low].distance), fabs(output.ranked[high].distance)), 0
+            if size or not output.n_tiers:
                 exponent = exponent_above(size)
                 tier_scale = power_of_two(bits - exponent)
                 tier_floor = power_of_two(exponent - max(bits - KEPT_BITS, <int>MIN_TIER_BITS)) * (exponent > -1000)
                 output.units[output.n_tiers] = 2 / tier_scale
                 output.n_tiers += 1
-            row.tier, distance = output.n_tiers - 1, row.distance * tier_scale
-            row.term = row.weight * <int64_t>distance if self.counts else <int64_t>(row.weight * distance)
+            while low <= high and -output.ranked[low].distance >= tier_floor:
+                self.fix_term(&output.ranked[low], output.n_tiers - 1, tier_scale)
+                low += 1
+            while low <= high and output.ranked[high].distance >= tier_floor:
+                self.fix_term(&output.ranked[high], output.n_tiers - 1, tier_scale)
+                high -= 1
+        output.scale = 2 / output.units[0]
         return 0
+
+    cdef inline void fix_term(self, RankedRow* row, int tier, double scale) noexcept nogil:
+        cdef double distance = row.distance * scale
+        row.tier, row.term = tier, row.weight * <int64_t>distance if self.counts else <int64_t>(row.weight * distance)
+
+    cdef void offer_lists(self) noexcept nogil:
+        cdef Py_ssize_t k, place, copy, link
+        cdef Output* output
+        cdef RankedRow row
+        for k in range(self.n_outputs):
+            output, link = &self.outputs[k], 1
+            for place in range(self.n):
+                row = output.ranked[place]
+                for copy in range(USUAL_WEIGHT):
+                    output.links[link + copy].value = <int64_t>(row.distance * output.scale)
+                for copy in range(USUAL_WEIGHT, row.weight):
+                    output.links[link + copy].value = output.links[link].value
+                output.first_links[row.position] = link
+                link += row.weight
+        self.shortcuts.has_pairs = True
+        if self.n <= MAX_IDEAL_ROWS and self.n_outputs == 1 and self.has_whole_gains:
+            self.unbeatable_gain = self.ideal_gain()
+
+    cdef double ideal_gain(self) noexcept nogil:
+        """No feature does better than the targets' own order. Among few rows, one often does as well."""
+        cdef double ideal = 0
+        cdef int i
+        for i in range(self.n):
+            self.sorter.keys[i] = self.outputs[0].ranked[i].position
+        self.add_gains(0, self.sorter.keys)
+        for i in range(1, self.n):
+            ideal = max(ideal, self.gains[i])
+        return ideal
+
+    cdef void add_gains(self, Py_ssize_t k, const uint64_t* keys) noexcept nogil:
+        """Add an output's part to the gain of each cut of the sorted rows, counting in steps of its first tier."""
+        cdef Output* output = &self.outputs[k]
+        cdef Py_ssize_t i, copy, taken = 0, last = self.weight - 1
+        cdef int32_t link, weight
+        cdef int32_t* order = self.order
+        for i in range(self.n):
+            link, weight = output.first_links[position_of(keys[i])], self.counts[position_of(keys[i])]
+            for copy in range(USUAL_WEIGHT):
+                order[taken + copy] = link + <int32_t>copy
+            for copy in range(USUAL_WEIGHT, weight):
+                order[taken + copy] = link + <int32_t>copy
+            taken += weight
+        empty_list(output.links, self.weight, order, 1, self.savings[0])
+        empty_list(output.links, self.weight, order + last, -1, self.savings[1])
+        cdef int64_t steps, unsplit = self.savings[0][last]
+        cdef double step = output.units[0] / 2
+        taken = 0
+        for i in range(1, self.n):
+            taken += self.counts[position_of(keys[i - 1])]
+            steps = self.savings[0][taken - 1] + self.savings[1][last - taken] - unsplit
+            self.gains[i] = (self.gains[i] if k else 0) + steps * step
+
+    cdef int pair(self, const int32_t* codes, const Limits* limits, Cut* best) except -1 nogil:
+        """The lists give the very gains of the scan if those are whole. Otherwise they leave it a few cuts to try."""
+        cdef uint64_t* keys = self.sorter.keys
+        cdef int32_t low = INT32_MAX, high = 0, code
+        cdef int i, first = limits.min_rows, last = self.n - limits.min_rows
+        cdef double highest = -INFINITY, error = 0
+        for i in range(self.n):
+            keys[i], low, high = make_key(codes[i], i), min(low, codes[i]), max(high, codes[i])
+        self.sorter.sort(keys, self.n, low, high)
+        for i in range(self.n_outputs):
+            self.add_gains(i, keys)
+            error += 0 if self.has_whole_gains else self.outputs[i].units[0] * (2 * self.weight + 65536)
+            count_work(&self.work, 4 * self.weight)
+        for i in range(first, last + 1):
+            code = code_of(keys[i])
+            self.gains[i] += PENALTIES[(code > <int32_t>code_of(keys[i - 1])) & (code >= limits.first_cut)]
+            highest = max(highest, self.gains[i])
+        if highest + error <= best.gain:
+            return 0
+
+        while self.gains[first] < highest - 2 * error:
+            first += 1
+        if self.has_whole_gains:
+            best[0] = Cut(highest, code_of(keys[first]), 0)
+            for i in range(first):
+                best.left_weight += self.counts[position_of(keys[i])]
+            return 0
+        while self.gains[last] < highest - 2 * error:
+            last -= 1
+        for i in range(first):
+            self.order[i] = position_of(keys[i])
+        self.clear()
+        self.move_rows(self.order, first)
+        return self.scan(keys + first, last - first, code_of(keys[last]), <Limits*>limits, best)
 
     cdef void clear(self) noexcept nogil:
         cdef Py_ssize_t k, tier
@@ -200,7 +326,12 @@ cdef class AbsoluteError(Sums):
         for k in range(self.n_outputs):
             output = &self.outputs[k]
             self.work += find_median(output, &output.left, left) + find_median(output, &output.right, right)
-            gain += side_gain(output, &output.left, left) + side_gain(output, &output.right, right)
+            if self.has_whole_gains:
+                gain += (whole_gain(output, &output.left, left) + whole_gain(output, &output.right, right)) * (
+                    output.units[0] / 2
+                )
+            else:
+                gain += side_gain(output, &output.left, left) + side_gain(output, &output.right, right)
         return gain
 
     cdef double median(self, Py_ssize_t k, bint left) noexcept nogil:
@@ -220,7 +351,7 @@ cdef class AbsoluteError(Sums):
     cdef double describe(self, double* value) except? -1 nogil:
         cdef double weight = self.weigh(), impurity = 0
         cdef double scale = power_of_two(-exponent_above(weight) - bit_length(self.n_outputs))  # against overflow
-        cdef bint differ = self.load()
+        cdef bint differ = self.load_medians()
         cdef Py_ssize_t i, k
         for k in range(self.n_outputs):
             value[k] = self.median(k, False) if differ else self.y[self.rows[0], k]
@@ -279,6 +410,12 @@ cdef inline double side_gain(const Output* output, const Side* side, int64_t wei
     for tier in range(output.n_tiers):
         gain += output.units[tier] * (side.between[tier] + row.term * (is_low & (tier == row.tier)))
     return gain
+
+
+cdef inline int64_t whole_gain(const Output* output, const Side* side, int64_t weight) noexcept nogil:
+    """The same in steps of the only tier, so that nothing is rounded."""
+    cdef const RankedRow* row = &output.ranked[side.median]
+    return <int64_t>(row.distance * output.scale) * (weight - 2 * side.below) + 2 * side.between[0]
 
 
 ctypedef AbsoluteError Scanned
