@@ -10,6 +10,7 @@ from test_strategies import PLAIN
 import problems
 from treeforge._kernels.common.sorting import Sorter
 from treeforge._kernels.grow.constant_features import ConstantFeatures
+from treeforge._kernels.grow.criteria.absolute_error import AbsoluteError
 from treeforge._kernels.grow.criteria.base import Criterion
 from treeforge._kernels.grow.criteria.counts import ClassCounts
 from treeforge._kernels.grow.criteria.entropy import Entropy
@@ -26,7 +27,8 @@ from treeforge._kernels.table.layout import Dense, Sparse
 from treeforge._training.ranks import rank_columns
 
 N_ROWS, N_FEATURES = 2000, 12
-CRITERIA = {"gini": Gini, "entropy": Entropy, "squared_error": SquaredError, "poisson": Poisson}
+BOUNDED = {"gini": Gini, "entropy": Entropy, "squared_error": SquaredError, "poisson": Poisson}
+CRITERIA = BOUNDED | {"absolute_error": AbsoluteError}
 
 
 def measure_effort(name, strategy, is_sparse=False, weight=1, n_outputs=1, **limits):
@@ -68,13 +70,15 @@ SAVINGS = [
     ("stop_early", "gini", "orderings", 0.9),
     ("stop_early", "entropy", "orderings", 0.9),
     ("stop_early", "squared_error", "orderings", 0.6),  # the targets' own order, in small nodes
-    ("stop_early", "poisson", "orderings", 0.8),  # two rows
+    ("stop_early", "poisson", "orderings", 0.6),  # the best subset
+    ("stop_early", "absolute_error", "orderings", 0.6),
+    ("median_lists", "absolute_error", "scanned_rows", 0.1),
     ("chi_squared_bound", "poisson", "logarithmic_gains", 0.5),
     ("chi_squared_bound", "entropy", "logarithmic_gains", 0.5),
     ("sparse_bound", "gini", "orderings", 0.9),
 ]
 # The switch, and what counts its uses.
-USES = [("counting_rows", "counting_sorts"), ("by_row_bias", "reads_by_row")]
+USES = [("counting_rows", "counting_sorts"), ("by_row_bias", "reads_by_row"), ("packed_outputs", "packed_nodes")]
 
 
 def test_every_switch_is_checked_here():
@@ -88,7 +92,7 @@ def test_a_shortcut_saves_work(switch, criterion, work, share):
     assert on[work] < share * off[work]
 
 
-@pytest.mark.parametrize("criterion", CRITERIA)
+@pytest.mark.parametrize("criterion", BOUNDED)
 @pytest.mark.parametrize("options", [{"weight": 0.3}, {"n_outputs": 3}, {"min_samples_leaf": 5}], ids=str)
 def test_most_rows_are_never_scanned_whatever_the_options(criterion, options):
     on, off = (measure_effort(criterion, way, **options) for way in (Strategy(), PLAIN))
@@ -97,8 +101,8 @@ def test_most_rows_are_never_scanned_whatever_the_options(criterion, options):
 
 @pytest.mark.parametrize(("switch", "uses"), USES)
 def test_a_faster_way_is_taken_unless_it_is_switched_off(switch, uses):
-    assert measure_effort("entropy", Strategy())[uses] > 0
-    assert measure_effort("entropy", without(switch))[uses] == 0
+    assert measure_effort("entropy", Strategy(), n_outputs=3)[uses] > 0
+    assert measure_effort("entropy", without(switch), n_outputs=3)[uses] == 0
 
 
 def test_a_criterion_that_lacks_a_method_cannot_be_made():

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from problems import CLASSIFYING, CRITERIA
 from treeforge._kernels.grow.settings import Strategy
+from treeforge._sampling.all_rows import AllRows
 
 ALWAYS = 2**31 - 1
 PLAIN = Strategy(
@@ -21,6 +22,7 @@ PLAIN = Strategy(
     stop_early=False,
     chi_squared_bound=False,
     median_lists=False,
+    packed_outputs=False,
     sparse_bound=False,
 )
 STRATEGIES = {
@@ -42,6 +44,7 @@ SHAPES = {
     "more classes than a mask has bits": {"n_values": 40, "n_rows": 1500},
     "most classes that are binned": {"n_values": 1024, "n_rows": 1500, "settings": {"max_depth": 4}},
     "several outputs": {"n_outputs": 3, "n_values": 4, "n_rows": 1000},
+    "many labels": {"n_outputs": 9, "n_values": 2, "n_rows": 600, "gaps": 0.05, "bootstrap": True},
     "two outputs, large leaves": {"n_outputs": 2, "n_rows": 1000, "settings": {"min_samples_leaf": 4}},
     "real weights, large leaves": {"weights": "real", "gaps": 0.05, "settings": {"min_samples_leaf": 3}},
     "real weights, several outputs": {"weights": "real", "n_outputs": 4, "n_values": 3, "n_rows": 700},
@@ -75,6 +78,22 @@ def test_every_strategy_grows_the_same_trees(criterion, shape):
 def test_no_weights_overflow_a_shortcut(criterion, weights):
     case = Case(criterion, n_rows=1000, n_values=3 if criterion == "gini" else None, weights=weights)
     check_strategies(case, *case.make(), max_depth=20)
+
+
+@pytest.mark.parametrize("total", [2**16 - 1, 2**16])
+def test_no_weight_overflows_a_packed_field(total):
+    case = Case("gini", n_rows=300, n_outputs=3)
+    X, targets, _ = case.make()
+    targets[:, 1] = 0
+    check_strategies(case, X, targets, AllRows(300, np.r_[np.full(299, 200.0), total - 299 * 200]))
+
+
+@pytest.mark.parametrize("criterion", ["squared_error", "poisson", "absolute_error"])
+@pytest.mark.parametrize("unit", [0, 1e-300, 1e-170, 1e-30])
+def test_an_output_that_vanishes_beside_another_misleads_no_shortcut(criterion, unit):
+    case = Case(criterion, n_rows=300, n_outputs=2, bootstrap=True)
+    X, targets, sampling = case.make()
+    check_strategies(case, X, (targets + 1) * [1, unit], sampling)
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ class Strategy:
     stop_early: bool = True  # draw no more features once a cut gains the most that any could
     chi_squared_bound: bool = True  # rule out cuts before taking logarithms, for Poisson and entropy
     median_lists: bool = True  # score all cuts at once for absolute error, where weights are small and whole
+    packed_outputs: bool = True  # count the classes of several outputs in one pass
     sparse_bound: bool = True  # pass over a sparse column that has too few entries in the node to win
 
 

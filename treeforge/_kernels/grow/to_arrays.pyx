@@ -114,7 +114,7 @@ def class_leaves(Grower grower, const int32_t[::1] n_rows):
                     slot = slots[stop] = counts.slots[output * counts.pitch + i]
                     stop += totals[slot] == 0
                     totals[slot] += true_weight(counts, i)
-            if stop - start > 1:
+            if stop - start > counts.n_outputs:  # with one class of each output, they ascend already
                 qsort(&slots[start], stop - start, sizeof(int32_t), ascending)
             for i in range(start, stop):
                 weights[i], totals[slots[i]] = totals[slots[i]], 0

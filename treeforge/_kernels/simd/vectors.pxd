@@ -1,6 +1,6 @@
 """The vector routines of tree growing; simd/fit/routines.h describes them."""
 
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
 
 cdef extern from "simd/fit/routines.h" nogil:
     enum:
@@ -8,6 +8,7 @@ cdef extern from "simd/fit/routines.h" nogil:
         FEW_CLASSES "TF_FEW_CLASSES"
         MAX_PAIR_ROWS "TF_MAX_PAIR_ROWS"
         MAX_PAIR_WEIGHT "TF_MAX_PAIR_WEIGHT"
+        CUT_PITCH "TF_CUT_PITCH"
         TARGET_BITS "TF_TARGET_BITS"
 
     ctypedef struct Span "tf_span":
@@ -49,6 +50,23 @@ cdef extern from "simd/fit/routines.h" nogil:
         int64_t sum
         int32_t* words
 
+    ctypedef struct Cuts "tf_cuts":
+        int32_t n, n_outputs, weight
+        size_t pitch
+        const int32_t* counts
+        const int64_t* terms
+        const int64_t* totals
+        const double* origins
+        int32_t* codes
+        int64_t* weights
+        int64_t* sums
+        double* gains
+
+    ctypedef struct PackedNode "tf_packed_node":
+        int32_t n_quads
+        uint16_t* fields
+        int32_t* cells
+
     ctypedef struct Response "tf_response":
         float mean
 
@@ -84,6 +102,11 @@ cdef extern from "simd/fit/routines.h" nogil:
         void pack_quads(const CoarseNode*) noexcept nogil
         Bounds bound_coarse_bins(const int32_t*, const Bins*, const CoarseNode*, int32_t*) noexcept nogil
         Bounds bound_coarse_pairs(const int32_t*, int32_t, int, const CoarseNode*, float*) noexcept nogil
+        double score_cuts(const int32_t*, int32_t, int, Cuts*) noexcept nogil
+        int take_best_cut(const Cuts*, double*) noexcept nogil
+        void pack_outputs(const ClassNode*, const PackedNode*) noexcept nogil
+        void weigh_packed(const PackedNode*, const int32_t*, int, int64_t*) noexcept nogil
+        void add_packed_to_bins(const int32_t*, const Bins*, const PackedNode*, int32_t*) noexcept nogil
         void pair_classes(const int32_t*, int, int32_t, int, const ClassNode*, Cut*) noexcept nogil
         void pair_sums(const int32_t*, int, int32_t, int, const SumNode*, Cut*) noexcept nogil
         void add_to_bins(const int32_t*, int, const Bins*, const int32_t*, const int32_t*, int32_t*) noexcept nogil

@@ -11,7 +11,7 @@ cdef enum:
 
 
 cdef struct Effort:  # so far; the tests read it to see that each shortcut saves work
-    int64_t orderings, scanned_rows, logarithmic_gains, reads_by_row
+    int64_t orderings, scanned_rows, logarithmic_gains, reads_by_row, packed_nodes
 
 
 cdef struct Shortcuts:  # what a criterion offers in the loaded node, beside the scan

@@ -3,7 +3,7 @@ from libc.stdint cimport int32_t, int64_t
 
 from treeforge._kernels.grow.criteria.base cimport Criterion
 from treeforge._kernels.grow.criteria.coarse cimport Coarsener
-from treeforge._kernels.simd.vectors cimport Bins, ClassNode
+from treeforge._kernels.simd.vectors cimport Bins, ClassNode, PackedNode
 
 
 cdef class ClassCounts(Criterion):
@@ -17,6 +17,8 @@ cdef class ClassCounts(Criterion):
     cdef ClassNode node  # the same, for the vector routines
     cdef int32_t* histogram  # a series of bins for each slot
     cdef int32_t* carries
+    cdef PackedNode packed  # has no quads unless they are fewer than the outputs
+    cdef bint is_packed
 
     cdef Coarsener coarsener
     cdef int64_t* coarse_totals  # of each slot, where real weights are rounded for the bins

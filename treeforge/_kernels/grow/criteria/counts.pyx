@@ -1,3 +1,4 @@
+from libc.stdint cimport uint16_t
 from libc.string cimport memset
 
 from treeforge._kernels.grow.criteria.base cimport MAX_BINS, MAX_RESPONSES, fixed_weight, true_weight
@@ -8,6 +9,7 @@ from treeforge._kernels.simd.vectors cimport FEW_CLASSES, MAX_PAIR_ROWS, PADDING
 cdef enum:
     MAX_LISTED_SLOTS = 32
     MAX_BINNED_SLOTS = 1024
+    MAX_PACKED_WEIGHT = 0xFFFF
 
 
 cdef class ClassCounts(Criterion):
@@ -19,7 +21,12 @@ cdef class ClassCounts(Criterion):
         self.present = <int32_t*>self.reserve(n_slots, sizeof(int32_t))
         self.totals = <int64_t*>self.reserve(n_slots, sizeof(int64_t))
         self.left = <int64_t*>self.reserve(n_slots, sizeof(int64_t))
-        self.histogram = <int32_t*>self.reserve(min(n_slots, MAX_BINNED_SLOTS) * (MAX_BINS + PADDING), sizeof(int32_t))
+        cdef Py_ssize_t n_quads = (min(n_slots, MAX_BINNED_SLOTS) + 7) // 8
+        self.histogram = <int32_t*>self.reserve(8 * n_quads * (MAX_BINS + PADDING), sizeof(int32_t))
+        if strategy.packed_outputs and n_slots <= MAX_BINNED_SLOTS and n_quads < self.n_outputs:
+            self.packed.n_quads = n_quads
+            self.packed.fields = <uint16_t*>self.reserve(min(self.capacity, MAX_PACKED_WEIGHT), 16 * n_quads)
+            self.packed.cells = <int32_t*>self.reserve(MAX_BINS, 16 * n_quads)
         self.carries = <int32_t*>self.reserve(n_slots, sizeof(int32_t))
         self.node.classes, self.node.n_outputs, self.node.pitch = self.present, self.n_outputs, self.pitch
         self.coarsener = Coarsener(self.capacity, MAX_PAIR_ROWS, n_slots, False)
@@ -64,7 +71,11 @@ cdef class ClassCounts(Criterion):
     cdef void move_rows(self, const int32_t* positions, int n) noexcept nogil:
         cdef Py_ssize_t i, output, n_outputs = self.n_outputs
         cdef int64_t taken = 0
-        for output in range(n_outputs):
+        if self.is_packed:
+            simd.weigh_packed(&self.packed, positions, n, self.left)
+            for i in range(n):
+                taken += self.counts[positions[i]]
+        for output in range(0 if self.is_packed else n_outputs):
             taken = 0
             for i in range(n):
                 taken += fixed_weight(self, positions[i])
@@ -121,10 +132,13 @@ cdef class ClassCounts(Criterion):
 
     cdef void fill_histogram(self, const int32_t* codes, const Bins* bins) noexcept nogil:
         cdef int k
-        for k in range(self.n_present):
-            memset(self.histogram + self.present[k] * bins.stride, 0, bins.stride * sizeof(int32_t))
-        for k in range(self.n_outputs):
-            simd.add_to_bins(codes, self.n, bins, self.slots + k * self.pitch, self.node.counts, self.histogram)
+        if self.is_packed:
+            simd.add_packed_to_bins(codes, bins, &self.packed, self.histogram)
+        else:
+            for k in range(self.n_present):
+                memset(self.histogram + self.present[k] * bins.stride, 0, bins.stride * sizeof(int32_t))
+            for k in range(self.n_outputs):
+                simd.add_to_bins(codes, self.n, bins, self.slots + k * self.pitch, self.node.counts, self.histogram)
         if bins.min_rows > 1:
             memset(bins.rows, 0, bins.stride * sizeof(int32_t))
             simd.add_to_bins(codes, self.n, bins, NULL, NULL, bins.rows)
@@ -171,7 +185,13 @@ cdef inline void count_classes(ClassCounts self) noexcept nogil:
     cdef Py_ssize_t i, output, n_present = 0
     cdef bint lists_after = self.n_slots <= max(self.n, <int>MAX_LISTED_SLOTS)
     cdef const int32_t* slots
-    for output in range(self.n_outputs):
+    cdef bint fits_fields = self.counts != NULL and self.weight <= MAX_PACKED_WEIGHT
+    self.is_packed = self.packed.n_quads > 0 and fits_fields and lists_after and self.can_bin()
+    if self.is_packed:
+        self.effort.packed_nodes += 1
+        simd.pack_outputs(&self.node, &self.packed)
+        simd.weigh_packed(&self.packed, NULL, self.n, self.totals)
+    for output in range(0 if self.is_packed else self.n_outputs):
         slots = self.slots + output * self.pitch
         for i in range(self.n):
             if not lists_after:

@@ -8,7 +8,9 @@ from treeforge._kernels.grow.criteria.base cimport fixed_weight, true_weight
 from treeforge._kernels.grow.criteria.coarse cimport Coarsener
 from treeforge._kernels.grow.criteria.sums cimport Sums, add_terms, imbalance
 from treeforge._kernels.grow.limits cimport Limits
-from treeforge._kernels.simd.vectors cimport Cut
+from treeforge._kernels.simd.vectors cimport CUT_PITCH, Cut, simd
+
+cdef double LEAST_BOUNDED_MEAN = 1e-50  # in fixed point; the square of a lower one could underflow
 
 
 @cython.final
@@ -22,6 +24,7 @@ cdef class Poisson(Sums):
         self.bounds_first, self.row_cost = strategy.chi_squared_bound, 8 * self.n_outputs
         self.coarsener = Coarsener(self.capacity, self.capacity, self.n_outputs, True)
         self.keeps_lowest_origin = self.coarsener.needs_positive_sums = True
+        self.cuts.origins = self.origins
 
     cdef int scan(self, const uint64_t* keys, int n, int32_t last_cut, Limits* limits, Cut* best) except -1 nogil:
         return scan_rows(self, keys, n, last_cut, limits, best)
@@ -30,13 +33,29 @@ cdef class Poisson(Sums):
         if not Sums.load(self):
             return False
         self.gain_unit = self.weight_unit / self.scale / self.n_outputs
-        cdef double step = self.resolution * self.weight, total
+        cdef double step = self.resolution * self.weight, total, least_total = INFINITY
         cdef Py_ssize_t output
         for output in range(self.n_outputs):
             total = self.totals[output] + self.origins[output] * self.weight
             self.negligible_gain += step * step / (8 * total) if total else 0
-        self.offer_bounds(1)
+            least_total = min(least_total, total)
+        if least_total < LEAST_BOUNDED_MEAN * self.weight or not self.offer_cuts():
+            self.offer_bounds(1)
         return True
+
+    cdef int pair(self, const int32_t* codes, const Limits* limits, Cut* best) except -1 nogil:
+        """Score the cuts in the order of their upper bounds, while those can win. Mostly that is one cut, or none."""
+        cdef double bound = simd.score_cuts(codes, limits.first_cut, limits.min_rows, &self.cuts), gain
+        cdef Py_ssize_t cut, output
+        while bound > best.gain:
+            cut = simd.take_best_cut(&self.cuts, &bound)
+            self.left_weight = self.cuts.weights[cut]
+            for output in range(self.n_outputs):
+                self.left[output] = self.cuts.sums[output * CUT_PITCH + cut]
+            gain = self.gain(-INFINITY)
+            if gain > best.gain or (gain == best.gain and self.cuts.codes[cut] < best.code):
+                best[0] = Cut(gain, self.cuts.codes[cut], self.left_weight)
+        return 0
 
     cdef void fix_terms(self, Py_ssize_t output) noexcept nogil:
         """No positive target may round to zero."""
@@ -57,10 +76,10 @@ cdef class Poisson(Sums):
         cdef double left_weight = self.left_weight, right_weight = self.weight - self.left_weight
         cdef double gain = 0, chi_squared = 0, difference, left, right, mean, excess
         cdef Py_ssize_t output
-        for output in range(self.n_outputs):
+        for output in range(self.n_outputs if self.bounds_first and to_beat > 0 else 0):
             difference = imbalance(self, output)
             chi_squared += difference * difference / (self.totals[output] + self.origins[output] * self.weight)
-        if self.bounds_first and chi_squared < to_beat * left_weight * right_weight:
+        if 0 < chi_squared < to_beat * left_weight * right_weight:
             return -INFINITY  # chi-squared is an upper bound on the gain, and needs no logarithm
 
         self.effort.logarithmic_gains += 1

@@ -29,7 +29,7 @@ cdef class SquaredError(Sums):
         self.negligible_gain = self.n_outputs * (self.resolution * self.weight) * (self.resolution * self.weight) / 4
         if self.counts and self.n_outputs == 1 and self.n <= self.pair_rows and self.weight <= MAX_PAIR_WEIGHT:
             self.offer_pairs()
-        else:
+        elif self.n_outputs == 1 or not self.offer_cuts():
             self.offer_bounds(self.weight)
         return True
 
@@ -69,7 +69,15 @@ cdef class SquaredError(Sums):
         return ideal.gain
 
     cdef int pair(self, const int32_t* codes, const Limits* limits, Cut* best) except -1 nogil:
-        simd.pair_sums(codes, self.n, limits.first_cut, limits.min_rows, &self.node, best)
+        if self.n_outputs == 1:
+            simd.pair_sums(codes, self.n, limits.first_cut, limits.min_rows, &self.node, best)
+            return 0
+        cdef double highest = simd.score_cuts(codes, limits.first_cut, limits.min_rows, &self.cuts)
+        cdef int cut
+        if highest > best.gain:
+            best.gain = highest
+            cut = simd.take_best_cut(&self.cuts, &highest)
+            best.code, best.left_weight = self.cuts.codes[cut], self.cuts.weights[cut]
         return 0
 
     cdef double describe(self, double* value) except? -1 nogil:

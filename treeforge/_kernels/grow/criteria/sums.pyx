@@ -5,10 +5,12 @@ from libc.string cimport memset
 from treeforge._kernels.common.numbers cimport exponent_above, power_of_two
 from treeforge._kernels.grow.criteria.base cimport fixed_weight, true_weight
 from treeforge._kernels.grow.criteria.coarse cimport MAX_COARSE_RESPONSES
-from treeforge._kernels.simd.vectors cimport TARGET_BITS, Bins, Bounds, Taken, simd
+from treeforge._kernels.grow.limits cimport Limits
+from treeforge._kernels.simd.vectors cimport CUT_PITCH, TARGET_BITS, Bins, Bounds, Cut, Taken, simd
 
 cdef enum:
     MAX_LIGHT_WEIGHT = 1 << 12  # up to here, the rounding of all rows together is far below one outlier
+    MAX_SUBSET_ROWS = 6
 
 cdef double FAR_FROM_ZERO = 1e100
 
@@ -28,6 +30,12 @@ cdef class Sums(Criterion):
         self.origins = <double*>self.reserve(self.n_outputs, sizeof(double))
         self.totals = <int64_t*>self.reserve(self.n_outputs, sizeof(int64_t))
         self.left = <int64_t*>self.reserve(self.n_outputs, sizeof(int64_t))
+        self.cuts.n_outputs, self.cuts.pitch = self.n_outputs, self.capacity
+        self.cuts.terms, self.cuts.totals = self.terms, self.totals
+        self.cuts.codes = <int32_t*>self.reserve(CUT_PITCH, sizeof(int32_t))
+        self.cuts.weights = <int64_t*>self.reserve(CUT_PITCH, sizeof(int64_t))
+        self.cuts.sums = <int64_t*>self.reserve(CUT_PITCH * self.n_outputs, sizeof(int64_t))
+        self.cuts.gains = <double*>self.reserve(CUT_PITCH, sizeof(double))
 
     cdef int load(self) except -1 nogil:
         cdef const double* y = &self.y[0, 0]
@@ -82,6 +90,23 @@ cdef class Sums(Criterion):
         for i in range(self.n):
             spread += fixed_weight(self, i) * fabs(targets[i] * scale - origin)
         return spread
+
+    cdef bint offer_cuts(self) except -1 nogil:
+        """Tell whether simd/fit/cuts.h can serve the node. If so `pair` must use it, and without codes try all subsets.
+
+        No feature does better than the best subset. Among few rows, one often does as well.
+        """
+        cdef Limits limits
+        cdef Cut ideal = Cut(-INFINITY, 0, 0)
+        if not (self.counts and self.n <= self.pair_rows and self.weight <= MAX_LIGHT_WEIGHT):
+            return False
+        self.cuts.n, self.cuts.weight, self.cuts.counts = self.n, self.weight, self.counts
+        self.shortcuts.has_pairs = True
+        if 2 < self.n <= MAX_SUBSET_ROWS:
+            limits.first_cut, limits.min_rows = 0, 1
+            self.pair(NULL, &limits, &ideal)
+            self.unbeatable_gain = ideal.gain
+        return True
 
     cdef void offer_bounds(self, double gain_factor) noexcept nogil:
         cdef double origin, highest_origin = 0

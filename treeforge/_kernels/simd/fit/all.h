@@ -7,6 +7,8 @@ INLINE mask between(ints v, int32_t from, int32_t to) { return below(v, splat(to
 #include "classes.h"
 #include "pairs.h"
 #include "coarse.h"
+#include "cuts.h"
+#include "packed.h"
 #include "rows.h"
 #include "values.h"
 
@@ -16,6 +18,8 @@ const tf_routines TABLE = {
     list_classes, weigh_classes, pack_classes,
     extent, compare, count_lower_values, fix_targets, weigh_terms,
     sum_distances, make_residuals, pack_quads, bound_coarse_bins, bound_coarse_pairs,
+    score_cuts, take_best_cut,
+    pack_outputs, weigh_packed, add_packed_to_bins,
     pair_classes, pair_sums,
     add_to_bins, bound_gini, bound_entropy,
 };

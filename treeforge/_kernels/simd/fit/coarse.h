@@ -71,7 +71,7 @@ ROUTINE tf_bounds bound_coarse_pairs(const int32_t *codes, int32_t first_cut, in
 
 /* Four figures of a row, which one addition puts in its bin. A row's first quad has its weight, a count of one, and the
  * first response's residual as a fall and a rise, of which one is zero. Each further quad has two more responses. */
-typedef int32_t quad TF_VECTOR(16);
+typedef uint32_t quad TF_VECTOR(16);
 
 /* Also finds each response's largest rise and fall. */
 ROUTINE void pack_quads(const tf_coarse_node *node) {
@@ -102,10 +102,10 @@ ROUTINE void pack_quads(const tf_coarse_node *node) {
     for (ptrdiff_t i = 0; i < n; i++) memcpy(quads + 4 * i, &(quad){last[i] > 0 ? 0 : last[i], last[i] > 0 ? last[i] : 0}, sizeof(quad));
 }
 
-/* Fills four series of `histogram` for each quad. `cells` is room for as many figures. */
-INLINE void add_quads_to_bins(const int32_t *codes, const tf_bins bins, const tf_coarse_node *node, int32_t *restrict histogram,
-                              int32_t *restrict cells) {
-    const ptrdiff_t n = node->n, n_quads = node->n_responses / 2 + 1, stride = bins.stride;
+/* Sums each of a row's quads in a series of bins of its own. Quad `q` of row `i` is at `i * row_step + q * quad_step`. */
+INLINE void add_quads_to_cells(const int32_t *codes, const tf_bins bins, const void *rows, ptrdiff_t n_quads, const int32_t row_step,
+                               ptrdiff_t quad_step, int32_t *restrict cells) {
+    const ptrdiff_t n = bins.n, stride = bins.stride;
     int32_t offsets[CHUNK + LANES], positions[CHUNK + LANES];
     memset(cells, 0, n_quads * stride * sizeof(quad));
     for (int start = 0; start < n; start += CHUNK) {
@@ -113,11 +113,11 @@ INLINE void add_quads_to_bins(const int32_t *codes, const tf_bins bins, const tf
         for (int i = start; i < stop; i += LANES) {
             ints code = load(codes + i);
             mask binned = below(splat(bins.span.low), code) & first_lanes(n - i);
-            keep(binned, 4 * counting_from(i - start), positions + count);
+            keep(binned, 4 * row_step * counting_from(i - start), positions + count);
             count += keep(binned, 4 * bin_of(code, &bins), offsets + count);
         }
         for (int q = 0; q < n_quads; q++) {
-            const int32_t *quads = node->quads + 4 * (q * node->pitch + start);
+            const int32_t *quads = (const int32_t *)rows + 4 * (q * quad_step + (ptrdiff_t)start * row_step);
             int32_t *sums = cells + 4 * q * stride;
 #pragma GCC unroll 4
             for (int i = 0; i < count; i++) {
@@ -129,6 +129,13 @@ INLINE void add_quads_to_bins(const int32_t *codes, const tf_bins bins, const tf
             }
         }
     }
+}
+
+/* Fills four series of `histogram` for each quad. `cells` is room for as many figures. */
+INLINE void add_quads_to_bins(const int32_t *codes, const tf_bins bins, const tf_coarse_node *node, int32_t *restrict histogram,
+                              int32_t *restrict cells) {
+    const ptrdiff_t n_quads = node->n_responses / 2 + 1, stride = bins.stride;
+    add_quads_to_cells(codes, bins, node->quads, n_quads, 1, node->pitch, cells);
     for (ptrdiff_t q = 0; q < n_quads; q++)
         for (ptrdiff_t b = 0; b < bins.count; b += LANES) {
             ints series[4];

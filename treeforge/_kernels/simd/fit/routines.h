@@ -38,6 +38,23 @@ typedef struct {
 /* A small node as its targets in fixed point. */
 typedef struct { int32_t weight; int64_t sum; int32_t *words; } tf_sum_node;
 
+/* The same for any outputs, whose terms are `pitch` apart. `origins` are for Poisson's gain, and NULL for squared error.
+ * The last four hold figures of `count` cuts; the sums of the outputs are TF_CUT_PITCH apart. */
+enum { TF_CUT_PITCH = TF_MAX_PAIR_ROWS + 8 };
+typedef struct {
+    int32_t n, n_outputs, weight, count;
+    size_t pitch;
+    const int32_t *counts;
+    const int64_t *terms, *totals;
+    const double *origins;
+    int32_t *codes;
+    int64_t *weights, *sums;
+    double *gains;
+} tf_cuts;
+
+/* A node of several outputs as 16 bits for each row and slot, eight to a quad. `cells` is room for the bins of the quads. */
+typedef struct { int32_t n_quads; uint16_t *fields; int32_t *cells; } tf_packed_node;
+
 /* One response of a coarse node. All four are for one unit of weight. */
 typedef struct {
     float mean;  /* of the response itself */
@@ -80,6 +97,13 @@ typedef struct {
     void (*pack_quads)(const tf_coarse_node *);
     tf_bounds (*bound_coarse_bins)(const int32_t *codes, const tf_bins *, const tf_coarse_node *, int32_t *scratch);
     tf_bounds (*bound_coarse_pairs)(const int32_t *codes, int32_t first_cut, int min_rows, const tf_coarse_node *, float *gains);
+    /* cuts.h */
+    double (*score_cuts)(const int32_t *codes, int32_t first_cut, int min_rows, tf_cuts *);
+    int (*take_best_cut)(const tf_cuts *, double *highest);
+    /* packed.h */
+    void (*pack_outputs)(const tf_class_node *, const tf_packed_node *);
+    void (*weigh_packed)(const tf_packed_node *, const int32_t *positions, int n, int64_t *weights);
+    void (*add_packed_to_bins)(const int32_t *codes, const tf_bins *, const tf_packed_node *, int32_t *histogram);
     /* pairs.h */
     void (*pair_classes)(const int32_t *codes, int n, int32_t first_cut, int min_rows, const tf_class_node *, tf_cut *best);
     void (*pair_sums)(const int32_t *codes, int n, int32_t first_cut, int min_rows, const tf_sum_node *, tf_cut *best);
