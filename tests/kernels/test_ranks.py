@@ -21,22 +21,22 @@ def expected_codes(column):
     return codes
 
 
-def decode(code_bytes):
-    return code_bytes @ 256 ** np.arange(code_bytes.shape[1])
+def decode(digits, base):
+    return digits @ base ** np.arange(digits.shape[1])
 
 
 def check_ranks(*blocks, ranked=None, n_threads=1):
-    """Return the width of each column's codes."""
+    """Return the bits of each column's codes."""
     X = np.hstack(blocks, dtype=float)
     ranked = np.arange(X.shape[1]) if ranked is None else np.array(ranked, np.int64)
     ranks = rank_columns(Dense(blocks, X.shape), ranked, n_threads)
-    widths = ranks.widths.tolist()
+    bits, by_row = ranks.bits.tolist(), np.unpackbits(ranks.by_row, axis=1, bitorder="little")
     for feature in ranked:
-        codes, width, offset = expected_codes(X[:, feature]), widths[feature], sum(widths[:feature])
-        assert np.array_equal(decode(ranks.by_column[feature, : len(X) * width].reshape(-1, width)), codes)
-        assert np.array_equal(decode(ranks.by_row[:, offset : offset + width]), codes)
+        codes, width, offset = expected_codes(X[:, feature]), (bits[feature] + 7) // 8, sum(bits[:feature])
+        assert np.array_equal(decode(ranks.by_column[feature, : len(X) * width].reshape(-1, width), 256), codes)
+        assert np.array_equal(decode(by_row[:, offset : offset + bits[feature]], 2), codes)
         assert ranks.has_missing[feature] == np.isnan(X[:, feature]).any()
-    return widths
+    return bits
 
 
 @given(arrays.arrays(st.sampled_from(["f4", "f8", "?", *INTEGERS]), arrays.array_shapes(min_dims=2, max_dims=2)))
@@ -70,12 +70,12 @@ def test_one_fraction_among_whole_numbers_is_not_rounded():
     check_ranks(np.column_stack([np.append(column, last) for last in (7.5, 7 + 2**-50, 5e-324, -5e-324)]))
 
 
-@pytest.mark.parametrize(("n_codes", "width"), [(1, 1), (256, 1), (257, 2), (65_536, 2), (65_537, 3)])
+@pytest.mark.parametrize(("n_codes", "bits"), [(1, 1), (256, 8), (257, 9), (65_536, 16), (65_537, 17)])
 @pytest.mark.parametrize("with_gap", [False, True])
-def test_a_code_is_as_narrow_as_its_column_allows(n_codes, width, with_gap):
+def test_a_code_is_as_narrow_as_its_column_allows(n_codes, bits, with_gap):
     column = np.random.default_rng(0).permutation(n_codes).astype(float)
     column[0] = np.nan if with_gap else column[0]
-    assert check_ranks(np.column_stack([column, column / 3, column > 0])) == [width, width, 1]
+    assert check_ranks(np.column_stack([column, column / 3, column > 0])) == [bits, bits, 1]
 
 
 @pytest.mark.parametrize("n_threads", [1, 2, 7])
@@ -84,6 +84,6 @@ def test_blocks_of_any_layout_are_ranked_on_any_number_of_threads(n_threads):
     check_ranks(X, np.asfortranarray(X), X[::-1, ::-2], np.broadcast_to(X[0], X.shape), n_threads=n_threads)
 
 
-@pytest.mark.parametrize(("ranked", "widths"), [([], [0, 0, 0]), ([1], [0, 2, 0]), ([0, 2], [2, 0, 2])])
-def test_a_column_that_is_left_out_takes_no_room(ranked, widths):
-    assert check_ranks(np.random.default_rng(0).normal(size=(300, 3)), ranked=ranked) == widths
+@pytest.mark.parametrize(("ranked", "bits"), [([], [0, 0, 0]), ([1], [0, 9, 0]), ([0, 2], [9, 0, 9])])
+def test_a_column_that_is_left_out_takes_no_room(ranked, bits):
+    assert check_ranks(np.random.default_rng(0).normal(size=(300, 3)), ranked=ranked) == bits

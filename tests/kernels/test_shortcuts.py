@@ -67,6 +67,9 @@ SAVINGS = [
     ("pair_rows", "entropy", "scanned_rows", 0.5),
     ("pair_rows", "poisson", "scanned_rows", 0.2),
     ("bin_rows", "poisson", "scanned_rows", 0.2),
+    ("screen_rows", "gini", "orderings", 0.6),
+    ("screen_rows", "entropy", "orderings", 0.6),
+    ("screen_rows", "squared_error", "orderings", 0.6),
     ("stop_early", "gini", "orderings", 0.9),
     ("stop_early", "entropy", "orderings", 0.9),
     ("stop_early", "squared_error", "orderings", 0.6),  # the targets' own order, in small nodes
@@ -78,7 +81,13 @@ SAVINGS = [
     ("sparse_bound", "gini", "orderings", 0.9),
 ]
 # The switch, and what counts its uses.
-USES = [("counting_rows", "counting_sorts"), ("by_row_bias", "reads_by_row"), ("packed_outputs", "packed_nodes")]
+USES = [
+    ("counting_rows", "counting_sorts"),
+    ("by_row_bias", "reads_by_row"),
+    ("subtree_bytes", "unpacked_reads"),
+    ("skip_runs", "skipped_cuts"),
+    ("packed_outputs", "packed_nodes"),
+]
 
 
 def test_every_switch_is_checked_here():
@@ -101,8 +110,10 @@ def test_most_rows_are_never_scanned_whatever_the_options(criterion, options):
 
 @pytest.mark.parametrize(("switch", "uses"), USES)
 def test_a_faster_way_is_taken_unless_it_is_switched_off(switch, uses):
-    assert measure_effort("entropy", Strategy(), n_outputs=3)[uses] > 0
-    assert measure_effort("entropy", without(switch), n_outputs=3)[uses] == 0
+    on = without("subtree_bytes") if switch == "by_row_bias" else Strategy()  # this whole tree would be copied
+    off, n_outputs = dataclasses.replace(on, **{switch: getattr(PLAIN, switch)}), 3 if switch == "packed_outputs" else 1
+    assert measure_effort("entropy", on, n_outputs=n_outputs)[uses] > 0
+    assert measure_effort("entropy", off, n_outputs=n_outputs)[uses] == 0
 
 
 def test_a_criterion_that_lacks_a_method_cannot_be_made():

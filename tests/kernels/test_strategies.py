@@ -17,6 +17,9 @@ ALWAYS = 2**31 - 1
 PLAIN = Strategy(
     pair_rows=0,
     bin_rows=ALWAYS,
+    screen_rows=0,
+    skip_runs=False,
+    subtree_bytes=0,
     counting_rows=0,
     by_row_bias=0,
     stop_early=False,
@@ -30,6 +33,8 @@ STRATEGIES = {
     "pairs, counting sort, codes by row": dataclasses.replace(
         PLAIN, pair_rows=ALWAYS, counting_rows=ALWAYS, by_row_bias=ALWAYS
     ),
+    "screens, copied codes": Strategy(screen_rows=ALWAYS, subtree_bytes=ALWAYS),
+    "small subtrees": Strategy(subtree_bytes=400),
     "histograms": dataclasses.replace(PLAIN, bin_rows=0),
 }
 

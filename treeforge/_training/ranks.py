@@ -11,6 +11,7 @@ from treeforge._kernels.table.layout import CACHE_LINE, Dense, Ranks
 from treeforge._parallel import per_thread, run_tasks
 
 SPARE_BYTES = 3  # a code of any width is read and written as four bytes
+UNALIGNED_BITS = 25  # a longer one fits them only if it starts with a byte
 GROUP_BYTES = 32 << 20  # of columns that a thread holds as float64 while it ranks them
 GROUP_COLUMNS = CACHE_LINE // 4  # of float32
 CELLS_PER_THREAD = 1 << 15  # fewer are not worth starting a thread for
@@ -22,21 +23,23 @@ def rank_columns(table: Dense, features: NDArray[np.int64], n_threads: int) -> R
     n_threads = min(n_threads, math.ceil(n_rows * n_features / CELLS_PER_THREAD))
     widest = min(max(block.itemsize for block in table.blocks), math.ceil(n_rows.bit_length() / 8))
     by_column = np.zeros((n_features, n_rows * widest + SPARE_BYTES), np.uint8)
-    widths, has_missing = np.zeros(n_features, np.uint8), np.zeros(n_features, np.uint8)
+    bits, has_missing = np.zeros(n_features, np.uint8), np.zeros(n_features, np.uint8)
 
     largest_group = max(1, min(GROUP_BYTES // (8 * n_rows), max(GROUP_COLUMNS, CELLS_PER_THREAD // n_rows)))
     n_groups = n_threads * math.ceil(len(features) / (largest_group * n_threads))
     groups = np.array_split(features, max(1, n_groups))
-    _rank_groups(Columns(table), groups, (by_column, widths, has_missing), n_threads)
+    _rank_groups(Columns(table), groups, (by_column, bits, has_missing), n_threads)
+    if bits.max() > UNALIGNED_BITS:
+        bits += -bits % 8
 
-    by_row = np.empty((n_rows, int(widths.sum()) + SPARE_BYTES + 1), np.uint8)
+    by_row = np.empty((n_rows, 4 * max(1, math.ceil(bits.sum() / 32))), np.uint8)
     n_parts = max(n_threads, n_rows * n_features // CELLS_PER_TASK)
 
     def transpose_part(index: int) -> None:
-        presort.transpose(by_column, widths, by_row, n_rows * index // n_parts, n_rows * (index + 1) // n_parts)
+        presort.transpose(by_column, bits, by_row, n_rows * index // n_parts, n_rows * (index + 1) // n_parts)
 
     run_tasks(transpose_part, range(n_parts), n_threads)
-    return Ranks(by_column, by_row, widths, has_missing)
+    return Ranks(by_column, by_row, bits, has_missing)
 
 
 def _rank_groups(

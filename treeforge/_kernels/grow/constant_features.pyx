@@ -13,7 +13,7 @@ cdef class ConstantFeatures(Workspace):
 
     def __init__(self, Py_ssize_t n_features, int max_features, by_row):
         self.n_features = n_features
-        self.constant_in = <Stretch*>self.reserve(n_features, sizeof(Stretch))
+        self.constant_in = <Stretch*>self.reserve(n_features + 1, sizeof(Stretch))  # the last is never read
         if by_row is not None:
             self.row_features, self.row_starts = by_row
             self.stamps = <uint8_t*>self.reserve(n_features, sizeof(uint8_t))

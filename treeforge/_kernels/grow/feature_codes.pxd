@@ -4,14 +4,16 @@ from treeforge._kernels.common.workspace cimport Workspace
 from treeforge._kernels.grow.level_orders cimport LevelOrders
 from treeforge._kernels.grow.levels cimport Levels
 from treeforge._kernels.grow.split_search cimport SplitSearch
+from treeforge._kernels.grow.subtree_codes cimport SubtreeCodes
+from treeforge._kernels.simd.vectors cimport Field
 from treeforge._kernels.table.columns cimport Columns
 
 
 cdef struct Feature:
     const uint8_t* by_column  # its rank codes, or NULL
     const uint8_t* by_row
-    int32_t n_levels
-    uint8_t width, has_missing
+    int32_t n_levels, mask
+    uint8_t width, has_missing, shift  # the last is for `by_row`
     signed char direction
 
 
@@ -22,6 +24,8 @@ cdef class FeatureCodes(Workspace):
     cdef LevelOrders level_orders  # None for a single tree that seeks the best cuts
     cdef object ranks
     cdef Feature* features
+    cdef SubtreeCodes subtree  # None where a row has too many codes to carry along
+    cdef Field* fields  # of each feature, in the subtree's words
     cdef size_t row_pitch
     cdef int by_row_rows
     cdef bint random_thresholds, bounds_sparse

@@ -1,6 +1,6 @@
 from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, isnan
-from libc.stdint cimport INT32_MAX
+from libc.stdint cimport INT32_MAX, int64_t
 
 from treeforge._kernels.common.random cimport mix, next_below, next_fraction
 from treeforge._kernels.grow.level_orders cimport Orders, choose_order
@@ -40,7 +40,9 @@ cdef class FeatureCodes(Workspace):
             for f in range(columns.n_features):
                 self.features[f].n_levels = n_levels[f]
         if ranks is not None:
-            locate_ranks(self, ranks.by_column, ranks.by_row, ranks.widths, ranks.has_missing)
+            locate_ranks(self, ranks.by_column, ranks.by_row, ranks.bits, ranks.has_missing)
+            if ranks.bits.all() and 2 * (ranks.by_row.shape[1] // 4) <= settings.max_features * simd.lanes:
+                self.subtree = SubtreeCodes(ranks.by_row, settings.strategy.subtree_bytes)
             self.by_row_rows = min(ranks.break_even(settings.max_features) * settings.strategy.by_row_bias, INT32_MAX)
 
     cdef int try_feature(self, int32_t feature, int draw) except -1 nogil:
@@ -74,25 +76,33 @@ cdef locate_ranks(
     FeatureCodes self,
     const uint8_t[:, ::1] by_column,
     const uint8_t[:, ::1] by_row,
-    const uint8_t[::1] widths,
+    const uint8_t[::1] bits,
     const uint8_t[::1] has_missing,
 ):
-    cdef Py_ssize_t f, offset = 0
-    self.row_pitch = by_row.shape[1]
-    for f in range(widths.shape[0]):
-        self.features[f].by_column, self.features[f].by_row = &by_column[f, 0], &by_row[0, offset]
-        self.features[f].width, self.features[f].has_missing = widths[f], has_missing[f]
-        offset += widths[f]
+    cdef int64_t f, byte, bit = 0
+    cdef Feature* column
+    self.row_pitch, self.fields = by_row.shape[1], <Field*>self.reserve(bits.shape[0], sizeof(Field))
+    for f in range(bits.shape[0]):
+        column, byte = &self.features[f], min(bit // 8, by_row.shape[1] - 4)  # four bytes are read
+        column.by_column, column.by_row, column.shift = &by_column[f, 0], &by_row[0, byte], bit - 8 * byte
+        column.width, column.has_missing = (bits[f] + 7) // 8, has_missing[f]
+        column.mask = min((1LL << bits[f]) - 1, INT32_MAX)
+        self.fields[f] = Field(
+            bit // 32, column.mask, bit % 32, bit % 32 + bits[f] > 32, has_missing[f], column.n_levels > 0
+        )
+        bit += bits[f]
 
 
 cdef inline Span gather(
     FeatureCodes self, const Feature* column, const int32_t* rows, int n, int32_t* codes
 ) noexcept nogil:
-    cdef int32_t mask = <int32_t>(0xFFFFFFFFU >> 8 * (4 - column.width))
+    if self.subtree is not None and self.subtree.words and rows == self.rows and n == self.n:
+        self.search.criterion.effort.unpacked_reads += 1
+        return simd.unpack(self.subtree.words, self.subtree.pitch, &self.fields[column - self.features], n, codes)
     if n > self.by_row_rows:
-        return simd.gather(column.by_column, column.width, mask, rows, n, codes)
+        return simd.gather(column.by_column, column.width, 0, column.mask, rows, n, codes)
     self.search.criterion.effort.reads_by_row += 1
-    return simd.gather(column.by_row, self.row_pitch, mask, rows, n, codes)
+    return simd.gather(column.by_row, self.row_pitch, column.shift, column.mask, rows, n, codes)
 
 
 cdef inline int n_codes(FeatureCodes self) noexcept nogil:

@@ -17,7 +17,7 @@ cdef class Grower(Workspace):
         self.min_samples_split = min(max(settings.min_samples_split, 2 * settings.min_samples_leaf), INT32_MAX)
         self.min_weight_fraction_leaf = settings.min_weight_fraction_leaf
         self.min_impurity_decrease = settings.min_impurity_decrease
-        self.limits.min_rows = settings.min_samples_leaf
+        self.limits.min_rows = self.criterion.min_rows = settings.min_samples_leaf
         self.splits = <Split*>self.reserve(self.criterion.capacity, sizeof(Split))
         self.stack = <Node*>self.reserve(self.criterion.capacity, sizeof(Node))
         self.heap = <Candidate*>self.reserve(self.max_leaf_nodes, sizeof(Candidate))

@@ -47,3 +47,15 @@ cdef class SplitSearch(Workspace):
     cdef void start_node(self) noexcept nogil
     cdef int try_next(self) except -1 nogil
     cdef int finish_node(self) except -1 nogil
+
+
+cdef union FloatBits:
+    float number
+    int32_t bits
+
+
+cdef inline int32_t float_bits(float number) noexcept nogil:
+    """Floats that are not negative order as their bits do."""
+    cdef FloatBits x
+    x.number = number
+    return x.bits

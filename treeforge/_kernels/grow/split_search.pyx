@@ -236,15 +236,3 @@ cdef inline int scan_open_bins(SplitSearch self, Ordering* ordering, int n_open)
         scan_cuts(self, ordering, taken, first, last)
         taken = last
     return 0
-
-
-cdef union FloatBits:
-    float number
-    int32_t bits
-
-
-cdef inline int32_t float_bits(float number) noexcept nogil:
-    """Floats that are not negative order as their bits do."""
-    cdef FloatBits x
-    x.number = number
-    return x.bits

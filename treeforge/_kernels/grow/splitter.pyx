@@ -3,9 +3,9 @@ from libc.stdint cimport INT32_MAX
 
 from treeforge._kernels.common.interrupt cimport count_work
 from treeforge._kernels.common.random cimport mix, next_below
-from treeforge._kernels.grow.constant_features cimport is_constant, is_empty
-from treeforge._kernels.grow.split_search cimport MISSING_LEFT, NO_MISSING, Ordering
-from treeforge._kernels.simd.vectors cimport simd
+from treeforge._kernels.grow.constant_features cimport holds, is_constant, is_empty
+from treeforge._kernels.grow.split_search cimport MISSING_LEFT, NO_MISSING, Ordering, float_bits
+from treeforge._kernels.simd.vectors cimport CONSTANT, UNBOUNDED, simd
 
 import numpy as np
 
@@ -24,7 +24,13 @@ cdef class Splitter(Workspace):
         self.once_per_tree, self.stops_early = settings.max_features_per_tree, settings.strategy.stop_early
         self.drawable = <int32_t*>self.reserve(self.n_features, sizeof(int32_t))
         self.swaps = <int32_t*>self.reserve(self.n_features, sizeof(int32_t))
-        self.level_sets = np.empty(0, np.int32)
+        self.level_sets, self.subtree = np.empty(0, np.int32), features.subtree
+        if self.subtree is not None and self.max_features > 1 and not features.random_thresholds:
+            self.screen.features = self.screened = <int32_t*>self.reserve(self.max_features, sizeof(int32_t))
+            self.screen.bounds = <int32_t*>self.reserve(self.max_features, sizeof(int32_t))
+            self.draws = <int32_t*>self.reserve(self.max_features, sizeof(int32_t))
+            self.screen.fields, self.screen.pitch = features.fields, self.subtree.pitch
+            self.screen.min_rows = settings.min_samples_leaf
 
     cdef void start_tree(self, uint64_t seed) noexcept nogil:
         cdef int i
@@ -33,6 +39,8 @@ cdef class Splitter(Workspace):
         for i in range(self.n_features):
             self.drawable[i] = i
         self.constants.start_tree()
+        if self.subtree is not None:
+            self.subtree.start_tree()
         if self.once_per_tree and self.max_features < self.n_features:
             for i in range(self.max_features):
                 shuffle_next(self, i)
@@ -55,6 +63,11 @@ cdef class Splitter(Workspace):
         self.features.columns.start_node(rows, node.n)
         self.constants.visit(rows, node.start, node.n)
         self.search.start_node()
+        if self.subtree is not None:
+            self.subtree.visit(rows, node.start, node.n)
+        if self.screened and self.subtree.words and self.criterion.shortcuts.has_screen:
+            n_drawn = n_shuffled = min(self.max_features, self.n_drawable)
+            any_varies = try_screened_features(self, n_drawn)
         while n_drawn < self.n_drawable and (n_drawn < self.max_features or not any_varies):
             while n_shuffled < self.n_drawable and n_shuffled <= n_drawn + lookahead:
                 shuffle_next(self, n_shuffled)
@@ -65,7 +78,7 @@ cdef class Splitter(Workspace):
                 continue
             if not self.features.try_feature(feature, n_drawn):
                 self.constants.constant_in[feature] = self.constants.node
-            elif self.stops_early and self.search.best.cut.gain >= self.criterion.unbeatable_gain:
+            elif is_unbeatable(self):
                 break
             else:
                 any_varies = True
@@ -96,10 +109,40 @@ cdef class Splitter(Workspace):
             split.point.threshold = best.threshold
         else:
             simd.find_neighbours(best.codes, node.n, best.cut.code, rows, split.point.neighbours)
-        split.n_left = self.criterion.tree_rows.partition(
-            node.start, node.n, best.codes, best.cut.code, self.search.positions
-        )
+        split.n_left = self.criterion.tree_rows.partition(node.start, node.n, best.codes, best.cut.code)
+        if self.subtree is not None:
+            self.subtree.partition(node.n, best.codes, best.cut.code)
         return 0
+
+
+cdef inline int try_screened_features(Splitter self, int n_draws) except -1 nogil:
+    """Bound all the node's features, try the most promising, then any that may match it. Tell whether any varies."""
+    cdef const int32_t* bounds = self.screen.bounds
+    cdef double gain_per_bound
+    cdef int i, count = 0
+    for i in range(n_draws):
+        shuffle_next(self, i)
+        self.screened[count], self.draws[count] = self.drawable[i], i + 1
+        count += not holds(self.constants.constant_in[self.drawable[i]], self.constants.node)
+    if not count:
+        return False
+    self.screen.words, self.screen.count = self.subtree.words, count
+    cdef int leader = self.criterion.screen(&self.screen, &gain_per_bound)
+    count_work(&self.criterion.work, <int64_t>count * self.criterion.n * self.criterion.n_outputs)
+    if bounds[leader] >= 0:
+        self.features.try_feature(self.screened[leader], self.draws[leader])
+
+    cdef int32_t lowest = float_bits(max(self.search.known_gain, 0) / gain_per_bound)
+    for i in range(count):  # with no branch for the constant ones, which are hard to foresee
+        self.constants.constant_in[self.screened[i] if bounds[i] == CONSTANT else self.n_features] = self.constants.node
+        if ((bounds[i] >= lowest) & (i != leader)) | (bounds[i] == UNBOUNDED):
+            if self.draws[i] < self.search.best.draw or not is_unbeatable(self):
+                self.features.try_feature(self.screened[i], self.draws[i])
+    return bounds[leader] != CONSTANT
+
+
+cdef inline bint is_unbeatable(Splitter self) noexcept nogil:
+    return self.stops_early and self.search.best.cut.gain >= self.criterion.unbeatable_gain
 
 
 cdef inline void swap(int32_t* items, int i, int j) noexcept nogil:

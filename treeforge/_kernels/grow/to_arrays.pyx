@@ -9,11 +9,14 @@ from treeforge._kernels.grow.criteria.counts cimport ClassCounts
 from treeforge._kernels.grow.feature_codes cimport FeatureCodes
 from treeforge._kernels.grow.grower cimport Grower
 from treeforge._kernels.grow.nodes cimport NO_SPLIT, SplitPoint, Node, Split, child_of
+from treeforge._kernels.simd.compiler cimport prefetch
+from treeforge._kernels.table.cells cimport Cells
 
 import numpy as np
 
 cdef enum:
     LEAF = -2
+    LOOKAHEAD = 8  # splits
 
 
 cdef struct Preorder:
@@ -50,16 +53,22 @@ def routing(Grower grower):
     cdef int32_t[::1] feature = arrays[0], n_rows = leaf_sizes, split_feature = np.empty(n_splits, np.int32)
     cdef double[::1] threshold = arrays[1]
     cdef uint8_t[::1] missing_left = arrays[2]
-    cdef Preorder walk = preorder(grower)
+    cdef Node* waiting = grower.stack  # the right children; only their sizes and splits are kept
+    cdef int32_t at = grower.root_split, n = grower.root.n
+    cdef Split* found
     with nogil:
-        while advance(&walk):
-            if walk.split:
-                feature[node] = split_feature[split] = walk.split.feature
-                (<SplitPoint*>&threshold[split])[0], missing_left[split] = walk.split.point, walk.split.missing_left
-                split += 1
-            else:
-                feature[node], n_rows[node - split] = LEAF, walk.node.n
-            node += 1
+        while True:
+            while at != NO_SPLIT:
+                found = &grower.splits[at]
+                feature[node] = split_feature[split] = found.feature
+                (<SplitPoint*>&threshold[split])[0], missing_left[split] = found.point, found.missing_left
+                waiting.n, waiting.split = n - found.n_left, &found.children[1]
+                at, n, waiting, node, split = found.children[0], found.n_left, waiting + 1, node + 1, split + 1
+            feature[node], n_rows[node - split] = LEAF, n
+            if waiting == grower.stack:
+                break
+            waiting -= 1
+            at, n, node = waiting.split[0], waiting.n, node + 1
     return (*arrays, *resolve(grower, split_feature, threshold)), leaf_sizes
 
 
@@ -73,6 +82,8 @@ cdef resolve(Grower grower, const int32_t[::1] feature, double[::1] threshold):
     cdef SplitPoint point
     with nogil:
         for split in range(feature.shape[0]):
+            if split + LOOKAHEAD < feature.shape[0]:
+                fetch_neighbours(features, feature[split + LOOKAHEAD], <SplitPoint*>&threshold[split + LOOKAHEAD])
             point = (<SplitPoint*>&threshold[split])[0]
             if features.features[feature[split]].n_levels:
                 threshold[split], n_levels[n_sets] = NAN, sets[point.levels]
@@ -86,6 +97,14 @@ cdef resolve(Grower grower, const int32_t[::1] feature, double[::1] threshold):
                     features.columns.value(feature[split], point.neighbours[1]),
                 )
     return np.array(n_levels[:n_sets]), np.array(levels[:n_listed])
+
+
+cdef inline void fetch_neighbours(FeatureCodes features, int32_t feature, const SplitPoint* point) noexcept nogil:
+    if features.columns.is_sparse or features.random_thresholds or features.features[feature].n_levels:
+        return
+    cdef Cells cells = features.columns.cells[feature]
+    prefetch(cells.data + point.neighbours[0] * cells.stride)
+    prefetch(cells.data + point.neighbours[1] * cells.stride)
 
 
 cdef inline double midpoint(double low, double high) except? -1 nogil:

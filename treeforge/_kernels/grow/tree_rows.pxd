@@ -13,7 +13,7 @@ cdef struct Weights:  # of all the table's rows, for one tree
 
 cdef class TreeRows(Workspace):
     cdef Py_ssize_t capacity, n_lists, pitch
-    cdef int32_t* lists  # `pitch` apart
+    cdef int32_t* lists  # `pitch` apart, and then some for partitioning
     cdef const int32_t[:, ::1] labels
 
     cdef int n
@@ -22,4 +22,4 @@ cdef class TreeRows(Workspace):
     cdef double total_weight  # times `scale`
 
     cdef void start_tree(self, Weights weights) noexcept nogil
-    cdef int partition(self, int start, int n, const int32_t* codes, int32_t cut, int32_t* scratch) noexcept nogil
+    cdef int partition(self, int start, int n, const int32_t* codes, int32_t cut) noexcept nogil

@@ -1,6 +1,9 @@
 from treeforge._kernels.common.numbers cimport exponent_above, power_of_two
 from treeforge._kernels.simd.vectors cimport PADDING, simd
 
+cdef enum:
+    LISTS_AT_ONCE = 3
+
 
 cdef class TreeRows(Workspace):
     """The rows that a tree grows on, in parallel lists: their numbers, their whole weights, and any labels.
@@ -11,7 +14,7 @@ cdef class TreeRows(Workspace):
     def __init__(self, Py_ssize_t capacity, const int32_t[:, ::1] labels):
         self.capacity, self.pitch, self.labels = capacity, capacity + PADDING, labels
         self.n_lists = FIRST_LABEL_LIST + (0 if labels is None else labels.shape[1])
-        self.lists = <int32_t*>self.reserve(self.n_lists * self.pitch, sizeof(int32_t))
+        self.lists = <int32_t*>self.reserve((self.n_lists + LISTS_AT_ONCE) * self.pitch, sizeof(int32_t))
 
     cdef void start_tree(self, Weights weights) noexcept nogil:
         """List the rows of positive weight."""
@@ -35,6 +38,13 @@ cdef class TreeRows(Workspace):
         self.scale = 1 if weights.whole else power_of_two(-exponent_above(total))
         self.total_weight = total * self.scale
 
-    cdef int partition(self, int start, int n, const int32_t* codes, int32_t cut, int32_t* scratch) noexcept nogil:
+    cdef int partition(self, int start, int n, const int32_t* codes, int32_t cut) noexcept nogil:
         """Move a node's rows whose code is below `cut` to its front, and return their number."""
-        return simd.partition(codes, n, cut, self.lists + start, self.n_lists, self.pitch, scratch)
+        cdef int32_t* scratch = self.lists + self.n_lists * self.pitch
+        cdef Py_ssize_t first = 0, count
+        cdef int n_left = 0
+        while first < self.n_lists:
+            count = min(self.n_lists - first, <Py_ssize_t>LISTS_AT_ONCE)
+            n_left = simd.partition(codes, n, cut, self.lists + first * self.pitch + start, count, self.pitch, scratch)
+            first += count
+        return n_left

@@ -10,6 +10,8 @@ cdef extern from "simd/fit/routines.h" nogil:
         MAX_PAIR_WEIGHT "TF_MAX_PAIR_WEIGHT"
         CUT_PITCH "TF_CUT_PITCH"
         TARGET_BITS "TF_TARGET_BITS"
+        CONSTANT "TF_CONSTANT"
+        UNBOUNDED "TF_UNBOUNDED"
 
     ctypedef struct Span "tf_span":
         int32_t low, high
@@ -20,6 +22,18 @@ cdef extern from "simd/fit/routines.h" nogil:
     ctypedef struct Extent "tf_extent":
         double low, high
         bint has_missing
+
+    ctypedef struct Field "tf_field":
+        int32_t word, mask
+        uint8_t shift, runs_on, has_missing, is_categorical
+
+    ctypedef struct Screen "tf_screen":
+        const int32_t* words
+        const int32_t* features
+        size_t pitch
+        const Field* fields
+        int32_t count, min_rows
+        int32_t* bounds
 
     ctypedef struct Cut "tf_cut":
         double gain
@@ -36,7 +50,7 @@ cdef extern from "simd/fit/routines.h" nogil:
         float reached, upper_bound
 
     ctypedef struct ClassNode "tf_class_node":
-        int32_t n, n_classes, n_first_classes, n_outputs, weight
+        int32_t n, n_classes, n_first_classes, n_outputs, weight, n_cuts, commonest
         size_t pitch
         const int32_t* slots
         const int32_t* counts
@@ -82,7 +96,8 @@ cdef extern from "simd/fit/routines.h" nogil:
 
     ctypedef struct Routines "tf_routines":
         int lanes
-        Span gather(const uint8_t*, size_t, int32_t, const int32_t*, int, int32_t*) noexcept nogil
+        Span gather(const uint8_t*, size_t, int, int32_t, const int32_t*, int, int32_t*) noexcept nogil
+        Span unpack(const int32_t*, size_t, const Field*, int, int32_t*) noexcept nogil
         int select(const int32_t*, int, int32_t, int32_t, int32_t*) noexcept nogil
         void find_neighbours(const int32_t*, int, int32_t, const int32_t*, int32_t*) noexcept nogil
         int partition(const int32_t*, int, int32_t, int32_t*, int, size_t, int32_t*) noexcept nogil
@@ -91,6 +106,7 @@ cdef extern from "simd/fit/routines.h" nogil:
         Taken weigh_classes(const int32_t*, int32_t, int32_t, const ClassNode*, int64_t*) noexcept nogil
         void pack_classes(const ClassNode*) noexcept nogil
         Extent extent(const double*, int) noexcept nogil
+        bint offset_integers(const double*, int, double, int32_t, int32_t*) noexcept nogil
         void compare(const double*, int, double, bint, int32_t*) noexcept nogil
         void count_lower_values(const double*, int, int32_t*) noexcept nogil
         int64_t fix_targets(const double*, const int32_t*, int, double, double, int64_t*) noexcept nogil
@@ -109,6 +125,9 @@ cdef extern from "simd/fit/routines.h" nogil:
         void add_packed_to_bins(const int32_t*, const Bins*, const PackedNode*, int32_t*) noexcept nogil
         void pair_classes(const int32_t*, int, int32_t, int, const ClassNode*, Cut*) noexcept nogil
         void pair_sums(const int32_t*, int, int32_t, int, const SumNode*, Cut*) noexcept nogil
+        int screen_gini(const Screen*, const ClassNode*) noexcept nogil
+        int screen_entropy(const Screen*, const ClassNode*) noexcept nogil
+        int screen_sums(const Screen*, int, const int32_t*, const int64_t*, const SumNode*, int) noexcept nogil
         void add_to_bins(const int32_t*, int, const Bins*, const int32_t*, const int32_t*, int32_t*) noexcept nogil
         Bounds bound_gini(const Bins*, const int32_t*, const ClassNode*, int32_t*) noexcept nogil
         Bounds bound_entropy(const Bins*, const int32_t*, const ClassNode*, int32_t*) noexcept nogil

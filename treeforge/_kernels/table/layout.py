@@ -58,19 +58,20 @@ def take_rows(table: Table, rows: slice) -> Table:
 class Ranks:
     """Each code is as narrow as its column allows, and is held twice.
 
-    A large node streams through `by_column`. The rows of a small one lie far apart there, but in `by_row` they fit
-    the cache, with all their features, for the whole subtree. A column that is not ranked has width zero.
+    A large node streams through `by_column`, where a code is whole bytes. The rows of a small one lie far apart there,
+    so it turns to `by_row`, where a row's codes follow each other bit by bit, and are filled up to words of four bytes.
+    Both are little-endian. A column that is not ranked has no bits.
     """
 
     by_column: NDArray[np.uint8]
     by_row: NDArray[np.uint8]
-    widths: NDArray[np.uint8]
+    bits: NDArray[np.uint8]
     has_missing: NDArray[np.uint8]
 
     def break_even(self, n_tried: int) -> float:
         """The size of a node that touches as many cache lines by row as by column."""
         n_rows, row_bytes = self.by_row.shape
-        column_lines = n_rows * row_bytes / len(self.widths) / CACHE_LINE
+        column_lines = n_rows * np.ceil(self.bits / 8).mean() / CACHE_LINE
         return float(n_tried * column_lines / min(n_tried, row_bytes / CACHE_LINE + 1))
 
 

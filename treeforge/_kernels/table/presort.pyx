@@ -1,12 +1,13 @@
 """Filling a table of rank codes; _training/ranks.py lays it out and shares the work among threads."""
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from treeforge._kernels.common.interrupt cimport count_work
 from treeforge._kernels.common.numbers cimport bit_length
 from treeforge._kernels.common.sorting cimport Sorter
 from treeforge._kernels.common.workspace cimport Workspace
-from treeforge._kernels.table.cells cimport Cells, read_cell
+from treeforge._kernels.simd.compiler cimport prefetch
+from treeforge._kernels.table.cells cimport FLOAT32, FLOAT64, Cells, read_cell
 from treeforge._kernels.table.columns cimport Columns
 from treeforge._kernels.table.ranking cimport Ranking, rank
 
@@ -27,34 +28,53 @@ cdef class Presorter(Workspace):
         self.values = <double*>self.reserve(group_size * columns.n_rows, sizeof(double))
         self.codes = <int32_t*>self.reserve(columns.n_rows, sizeof(int32_t))
 
-    def rank(
-        self, const int64_t[::1] features, uint8_t[:, ::1] by_column, uint8_t[::1] widths, uint8_t[::1] has_missing
-    ):
+    def rank(self, const int64_t[::1] features, uint8_t[:, ::1] by_column, uint8_t[::1] bits, uint8_t[::1] has_missing):
         """Neighbouring columns are read together, since in a C-ordered array they share cache lines."""
-        cdef Py_ssize_t n = self.columns.n_rows, member, feature, tile, row
+        cdef Py_ssize_t n = self.columns.n_rows, n_members = features.shape[0], member, feature, tile, start, stop
         cdef Cells cells
         cdef Ranking ranking
-        cdef int width
         with nogil:
             for tile in range(n // TILE_ROWS + 1):
-                count_work(&self.sorter.work, TILE_ROWS * features.shape[0])
-                for member in range(features.shape[0]):
+                count_work(&self.sorter.work, TILE_ROWS * n_members)
+                start, stop = tile * TILE_ROWS, min((tile + 1) * TILE_ROWS, n)
+                for member in range(n_members):
                     cells = self.columns.cells[features[member]]
-                    for row in range(tile * TILE_ROWS, min((tile + 1) * TILE_ROWS, n)):
-                        self.values[member * n + row] = read_cell(cells, row)
-            for member in range(features.shape[0]):
+                    if n_members > 1 and (member == 0 or member == n_members - 1):
+                        fetch_ahead(cells, stop, min(stop + TILE_ROWS, n))
+                    if cells.type == FLOAT32:  # with the type spelt out, the loop has no choice left in it
+                        read_tile(Cells(cells.data, cells.stride, FLOAT32), start, stop, self.values + member * n)
+                    elif cells.type == FLOAT64:
+                        read_tile(Cells(cells.data, cells.stride, FLOAT64), start, stop, self.values + member * n)
+                    else:
+                        read_tile(cells, start, stop, self.values + member * n)
+            for member in range(n_members):
                 feature = features[member]
                 rank(self.values + member * n, n, self.codes, self.sorter, &ranking)
-                width = (bit_length(ranking.highest | 1) + 7) // 8
-                widths[feature], has_missing[feature] = width, ranking.has_missing
+                bits[feature], has_missing[feature] = bit_length(ranking.highest | 1), ranking.has_missing
                 count_work(&self.sorter.work, n)
-                write_codes(self.codes, n, width, &by_column[feature, 0])
+                write_codes(self.codes, n, (bits[feature] + 7) // 8, &by_column[feature, 0])
+
+
+cdef inline void fetch_ahead(Cells cells, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    cdef Py_ssize_t row
+    for row in range(start, stop):
+        prefetch(cells.data + row * cells.stride)
+
+
+cdef inline void read_tile(Cells cells, Py_ssize_t start, Py_ssize_t stop, double* values) noexcept nogil:
+    cdef Py_ssize_t row
+    for row in range(start, stop):
+        values[row] = read_cell(cells, row)
 
 
 cdef inline void write_codes(const int32_t* codes, Py_ssize_t n, int width, uint8_t* column) noexcept nogil:
     cdef Py_ssize_t row
-    for row in range(n):
-        write_four(codes[row], column + row * width)
+    if width == 1:
+        for row in range(n):
+            column[row] = codes[row]
+    else:
+        for row in range(n):
+            write_four(codes[row], column + row * width)
 
 
 cdef inline void write_four(uint32_t code, uint8_t* to) noexcept nogil:
@@ -63,24 +83,46 @@ cdef inline void write_four(uint32_t code, uint8_t* to) noexcept nogil:
 
 
 def transpose(
-    const uint8_t[:, ::1] by_column,
-    const uint8_t[::1] widths,
-    uint8_t[:, ::1] by_row,
-    Py_ssize_t start,
-    Py_ssize_t stop,
+    const uint8_t[:, ::1] by_column, const uint8_t[::1] bits, uint8_t[:, ::1] by_row, Py_ssize_t start, Py_ssize_t stop
 ):
     """Copy the codes of the rows from `start` to `stop`, so that each row has its own side by side."""
-    cdef Py_ssize_t tile_stop, feature, row, width, offset, pitch = by_row.shape[1]
-    cdef const uint8_t* column
-    cdef const uint8_t* b
-    cdef uint8_t* target = &by_row[0, 0]
+    cdef uint64_t pending[TILE_ROWS]  # of each row, the `n_pending` bits that do not yet fill a word
+    cdef Py_ssize_t n, feature, row, width, offset, pitch = by_row.shape[1]
+    cdef int n_pending
     with nogil:
         while start < stop:
-            tile_stop, offset = min(start + TILE_ROWS, stop), 0
-            for feature in range(widths.shape[0]):
-                column, width = &by_column[feature, 0], widths[feature]
-                for row in range(start, tile_stop):
-                    b = column + row * width
-                    write_four(b[0] | b[1] << 8 | b[2] << 16 | <uint32_t>b[3] << 24, target + row * pitch + offset)
-                offset += width
-            start = tile_stop
+            n, offset, n_pending = min(<Py_ssize_t>TILE_ROWS, stop - start), 0, 0
+            for row in range(n):
+                pending[row] = 0
+            for feature in range(bits.shape[0]):
+                width = (bits[feature] + 7) // 8
+                append_codes(&by_column[feature, start * width], width, n, pending, n_pending)
+                n_pending += bits[feature]
+                if n_pending >= 32:
+                    write_words(pending, n, &by_row[start, offset], pitch)
+                    offset, n_pending = offset + 4, n_pending - 32
+            if offset < pitch:
+                write_words(pending, n, &by_row[start, offset], pitch)
+            start += n
+
+
+cdef inline void append_codes(
+    const uint8_t* column, Py_ssize_t width, Py_ssize_t n, uint64_t* pending, int n_pending
+) noexcept nogil:
+    cdef uint64_t mask = (1ULL << 8 * width) - 1
+    cdef const uint8_t* b
+    cdef Py_ssize_t row
+    if width == 1:
+        for row in range(n):
+            pending[row] |= <uint64_t>column[row] << n_pending
+    else:
+        for row in range(n):
+            b = column + row * width
+            pending[row] |= ((b[0] | b[1] << 8 | b[2] << 16 | <uint32_t>b[3] << 24) & mask) << n_pending
+
+
+cdef inline void write_words(uint64_t* pending, Py_ssize_t n, uint8_t* to, Py_ssize_t pitch) noexcept nogil:
+    cdef Py_ssize_t row
+    for row in range(n):
+        write_four(<uint32_t>pending[row], to + row * pitch)
+        pending[row] >>= 32

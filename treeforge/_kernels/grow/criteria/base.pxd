@@ -3,19 +3,20 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 from treeforge._kernels.common.workspace cimport Workspace
 from treeforge._kernels.grow.limits cimport Limits
 from treeforge._kernels.grow.tree_rows cimport TreeRows
-from treeforge._kernels.simd.vectors cimport Bins, Bounds, CoarseNode, Cut
+from treeforge._kernels.simd.vectors cimport Bins, Bounds, CoarseNode, Cut, Screen
 
 cdef enum:
     MAX_BINS = 1024
     MAX_RESPONSES = 8
+    MIN_SCREEN_ROWS = 4  # among fewer, the first feature is mostly unbeatable
 
 
 cdef struct Effort:  # so far; the tests read it to see that each shortcut saves work
-    int64_t orderings, scanned_rows, logarithmic_gains, reads_by_row, packed_nodes
+    int64_t orderings, scanned_rows, logarithmic_gains, reads_by_row, unpacked_reads, skipped_cuts, packed_nodes
 
 
 cdef struct Shortcuts:  # what a criterion offers in the loaded node, beside the scan
-    bint has_pairs
+    bint has_pairs, has_screen
     const CoarseNode* coarse_pairs  # or NULL; it gives a bound for each cut
     int max_bins  # zero where it has no bounds for bins
     double gain_per_bound
@@ -24,7 +25,8 @@ cdef struct Shortcuts:  # what a criterion offers in the loaded node, beside the
 
 cdef class Criterion(Workspace):
     cdef Py_ssize_t capacity, n_outputs
-    cdef int pair_rows, bin_rows
+    cdef int pair_rows, bin_rows, screen_rows
+    cdef int min_rows  # on each side of a cut
     cdef TreeRows tree_rows
     cdef readonly Effort effort
     cdef int64_t work, row_cost  # for `count_work`; `row_cost` is that of moving a row left and scoring the cut
@@ -65,6 +67,7 @@ cdef class Criterion(Workspace):
 
     # Shortcuts, which are optional.
     cdef double upper_bound(self, const int32_t* positions, int n) noexcept nogil
+    cdef int screen(self, const Screen* features, double* gain_per_bound) except -1 nogil
     cdef int pair(self, const int32_t* codes, const Limits* limits, Cut* best) except -1 nogil
     cdef int bound(self, const int32_t* codes, const Bins* bins, Bounds* bounds) except -1 nogil
 

@@ -17,7 +17,8 @@ cdef class Criterion(Workspace):
         require_methods(self)
         self.capacity, self.n_outputs, self.row_cost = capacity, n_outputs, n_outputs
         self.pair_rows = min(strategy.pair_rows, MAX_PAIR_ROWS)
-        self.bin_rows = strategy.bin_rows
+        self.screen_rows = min(strategy.screen_rows, MAX_PAIR_ROWS)
+        self.bin_rows, self.min_rows = strategy.bin_rows, 1
         self.tree_rows = TreeRows(capacity, labels)
         self.real_weights = <int64_t*>self.reserve(capacity, sizeof(int64_t))
 
@@ -29,7 +30,7 @@ cdef class Criterion(Workspace):
         self.n, self.rows = n, self.tree_rows.lists + start
         self.counts = self.rows + COUNT_LIST * self.tree_rows.pitch if self.tree_rows.weights.whole else NULL
         self.negligible_gain, self.unbeatable_gain, self.weight_unit = 0, INFINITY, 1
-        self.shortcuts = Shortcuts(False, NULL, 0, 1, 0, 0)
+        self.shortcuts = Shortcuts(False, False, NULL, 0, 1, 0, 0)
 
     cdef double weigh(self) noexcept nogil:
         """The node's true weight."""
@@ -44,21 +45,22 @@ cdef class Criterion(Workspace):
 
     cdef void fix_weights(self) noexcept nogil:
         """Sum the weights. Real ones are scaled anew in each node, as finely as lets their sum fit 61 bits."""
+        cdef const int32_t* rows = self.rows
+        cdef const double* weights = self.tree_rows.weights.real
+        cdef int64_t* fixed = self.real_weights
         cdef int64_t total = 0
         cdef double true_total, lift, scale
-        cdef int i
+        cdef Py_ssize_t i, n = self.n
         if self.counts:
-            for i in range(self.n):
-                total += self.counts[i]
-        else:
-            true_total = self.weigh()
-            lift = power_of_two(-exponent_above(true_total))  # for tiny weights, one factor would overflow
-            scale = power_of_two(61 - exponent_above(true_total * lift))
-            for i in range(self.n):
-                self.real_weights[i] = max(1, <int64_t>(true_weight(self, i) * lift * scale))
-                total += self.real_weights[i]
-            self.weight_unit = self.tree_rows.scale / lift / scale
-        self.weight = total
+            self.weight = sum_counts(self.counts, n)
+            return
+        true_total = sum_weights(weights, rows, n)
+        lift = power_of_two(-exponent_above(true_total))  # for tiny weights, one factor would overflow
+        scale = power_of_two(61 - exponent_above(true_total * lift))
+        for i in range(n):
+            fixed[i] = max(1, <int64_t>(weights[rows[i]] * lift * scale))
+            total += fixed[i]
+        self.weight, self.weight_unit = total, self.tree_rows.scale / lift / scale
 
     cdef void clear(self) noexcept nogil:
         """Put every row on the right."""
@@ -85,6 +87,10 @@ cdef class Criterion(Workspace):
         """No cut that parts some of these rows from all the others gains more than this."""
         return INFINITY
 
+    cdef int screen(self, const Screen* features, double* gain_per_bound) except -1 nogil:
+        """Bound the gains of several features at once, if `shortcuts` offers that. Return the place of the highest."""
+        raise NotImplementedError("The criterion offers a screen, but does not define screen.")
+
     cdef int pair(self, const int32_t* codes, const Limits* limits, Cut* best) except -1 nogil:
         """Try every cut of a small node at once, if `shortcuts` offers that."""
         raise NotImplementedError("The criterion offers pairs, but does not define pair.")
@@ -102,6 +108,25 @@ cdef class Criterion(Workspace):
 
     cdef double describe(self, double* value) except? -1 nogil:
         """Write what the rows predict (for classes, the share of the second) and return a regressor's impurity."""
+
+
+cdef inline int32_t sum_counts(const int32_t* counts, Py_ssize_t n) noexcept nogil:
+    cdef int32_t total = 0
+    cdef Py_ssize_t i
+    for i in range(n):
+        total += counts[i]
+    return total
+
+
+cdef inline double sum_weights(const double* weights, const int32_t* rows, Py_ssize_t n) noexcept nogil:
+    """In fours, so that few additions wait for each other."""
+    cdef double total = 0
+    cdef Py_ssize_t i
+    for i in range(0, n - 3, 4):
+        total += (weights[rows[i]] + weights[rows[i + 1]]) + (weights[rows[i + 2]] + weights[rows[i + 3]])
+    for i in range(n & ~3, n):
+        total += weights[rows[i]]
+    return total
 
 
 cdef require_methods(Criterion criterion):

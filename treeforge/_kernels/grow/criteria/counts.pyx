@@ -1,10 +1,10 @@
 from libc.stdint cimport uint16_t
 from libc.string cimport memset
 
-from treeforge._kernels.grow.criteria.base cimport MAX_BINS, MAX_RESPONSES, fixed_weight, true_weight
+from treeforge._kernels.grow.criteria.base cimport MAX_BINS, MAX_RESPONSES, MIN_SCREEN_ROWS, fixed_weight, true_weight
 from treeforge._kernels.grow.criteria.coarse cimport MAX_COARSE_RESPONSES
 from treeforge._kernels.grow.tree_rows cimport FIRST_LABEL_LIST
-from treeforge._kernels.simd.vectors cimport FEW_CLASSES, MAX_PAIR_ROWS, PADDING, Taken, simd
+from treeforge._kernels.simd.vectors cimport FEW_CLASSES, MAX_PAIR_ROWS, MAX_PAIR_WEIGHT, PADDING, Taken, simd
 
 cdef enum:
     MAX_LISTED_SLOTS = 32
@@ -29,6 +29,8 @@ cdef class ClassCounts(Criterion):
             self.packed.cells = <int32_t*>self.reserve(MAX_BINS, 16 * n_quads)
         self.carries = <int32_t*>self.reserve(n_slots, sizeof(int32_t))
         self.node.classes, self.node.n_outputs, self.node.pitch = self.present, self.n_outputs, self.pitch
+        self.node.words = <int32_t*>self.reserve(MAX_PAIR_ROWS * MAX_PAIR_ROWS // 4, sizeof(int32_t))
+        self.skips_runs = strategy.skip_runs and self.n_outputs == 1
         self.coarsener = Coarsener(self.capacity, MAX_PAIR_ROWS, n_slots, False)
         self.coarse_totals = <int64_t*>self.reserve(n_slots, sizeof(int64_t))
         self.indicators = <double*>self.reserve(MAX_COARSE_RESPONSES * MAX_PAIR_ROWS, sizeof(double))
@@ -44,12 +46,17 @@ cdef class ClassCounts(Criterion):
         cdef int k
         for k in range(self.n_present):
             self.totals[self.present[k]] = 0
-        if self.counts and self.n_outputs == 1 and self.n_slots <= MAX_LISTED_SLOTS:
+        if self.n_outputs == 1 and self.n_slots <= MAX_LISTED_SLOTS:
             self.n_present = simd.list_classes(self.slots, self.n, self.present)
             self.node.n_classes = self.node.n_first_classes = self.n_present
             if self.n_present == 1:
                 return False
-            if self.n_present <= FEW_CLASSES:
+            if self.n_present == 2 and not self.counts:
+                self.fix_weights()
+                self.totals[self.present[0]] = weigh_class(self, self.present[0])
+                self.totals[self.present[1]] = self.weight - self.totals[self.present[0]]
+                return True
+            if self.n_present <= FEW_CLASSES and self.counts:
                 self.weight = simd.weigh_classes(self.slots, 0, MAX_LISTED_SLOTS, &self.node, self.totals).weight
                 return True
         self.fix_weights()
@@ -71,6 +78,9 @@ cdef class ClassCounts(Criterion):
     cdef void move_rows(self, const int32_t* positions, int n) noexcept nogil:
         cdef Py_ssize_t i, output, n_outputs = self.n_outputs
         cdef int64_t taken = 0
+        if self.n_present == 2 and not self.counts:
+            move_two_classes(self, positions, n)
+            return
         if self.is_packed:
             simd.weigh_packed(&self.packed, positions, n, self.left)
             for i in range(n):
@@ -96,6 +106,21 @@ cdef class ClassCounts(Criterion):
             return <double>self.left[1] / self.left_weight
         return <double>(self.totals[1] - self.left[1]) / (self.weight - self.left_weight)
 
+    cdef bint pack_for_pairs(self) noexcept nogil:
+        """Tell whether the node is small enough for exact pairs. Get it ready for them, and for a screen."""
+        cdef int n = self.n, n_cuts = n
+        if not self.counts or self.weight > MAX_PAIR_WEIGHT or max(n, self.n_present) > MAX_PAIR_ROWS:
+            return False
+        if self.skips_runs and n > simd.lanes and self.min_rows == 1:
+            n_cuts = min(n, 2 * count_uncommon_rows(self))
+        cdef bint has_pairs = n * n_cuts <= self.pair_rows * self.pair_rows
+        self.shortcuts.has_screen = n >= MIN_SCREEN_ROWS and n * n_cuts <= self.screen_rows * self.screen_rows
+        if has_pairs or self.shortcuts.has_screen:
+            self.node.n_cuts, self.node.weight = n_cuts, self.weight
+            self.effort.skipped_cuts += n - n_cuts
+            simd.pack_classes(&self.node)
+        return has_pairs
+
     cdef bint can_bin(self) noexcept nogil:
         return self.n >= self.bin_rows and self.n_slots <= MAX_BINNED_SLOTS
 
@@ -109,6 +134,9 @@ cdef class ClassCounts(Criterion):
         self.node.totals = self.coarse_totals
         for k in range(self.n_present):
             self.coarse_totals[self.present[k]] = 0
+        if self.n_outputs == 1 and self.n_present <= FEW_CLASSES:
+            simd.weigh_classes(self.slots, 0, self.n_slots, &self.node, self.coarse_totals)
+            return
         for output in range(self.n_outputs):
             for i in range(self.n):
                 self.coarse_totals[self.slots[output * self.pitch + i]] += self.node.counts[i]
@@ -178,6 +206,40 @@ cdef class ClassCounts(Criterion):
 
 cdef inline bint outweighs(ClassCounts self, int32_t a, int32_t b) noexcept nogil:
     return self.totals[a] > self.totals[b] or (self.totals[a] == self.totals[b] and a < b)
+
+
+cdef inline int count_uncommon_rows(ClassCounts self) noexcept nogil:
+    """Those that are not of the heaviest class, which becomes the node's `commonest`."""
+    cdef int32_t commonest = self.present[0], count = 0
+    cdef Py_ssize_t i
+    for i in range(1, self.n_present):
+        commonest = self.present[i] if self.totals[self.present[i]] > self.totals[commonest] else commonest
+    for i in range(self.n):
+        count += self.slots[i] != commonest
+    self.node.commonest = commonest
+    return count
+
+
+cdef inline int64_t weigh_class(ClassCounts self, int32_t slot) noexcept nogil:
+    """For real weights. A sum in a register does not wait, as one in an array does, for the last row's to be stored."""
+    cdef int64_t total = 0
+    cdef Py_ssize_t i
+    for i in range(self.n):
+        total += self.real_weights[i] & -<int32_t>(self.slots[i] == slot)
+    return total
+
+
+cdef inline void move_two_classes(ClassCounts self, const int32_t* positions, int n) noexcept nogil:
+    """Likewise."""
+    cdef int64_t taken = 0, of_first = 0
+    cdef Py_ssize_t i
+    for i in range(n):
+        taken += self.real_weights[positions[i]]
+        of_first += self.real_weights[positions[i]] & -<int64_t>(self.slots[positions[i]] == self.present[0])
+    self.left[self.present[0]] += of_first
+    self.left[self.present[1]] += taken - of_first
+    self.left_rows += n
+    self.left_weight += taken
 
 
 cdef inline void count_classes(ClassCounts self) noexcept nogil:

@@ -7,7 +7,7 @@ from treeforge._kernels.common.sorting cimport code_of, position_of
 from treeforge._kernels.grow.criteria.base cimport fixed_weight
 from treeforge._kernels.grow.criteria.counts cimport ClassCounts, class_imbalance
 from treeforge._kernels.grow.limits cimport Limits
-from treeforge._kernels.simd.vectors cimport Bins, Bounds, Cut, simd
+from treeforge._kernels.simd.vectors cimport Bins, Bounds, Cut, Screen, simd
 
 cdef enum:
     MAX_TABLE = 1 << 20
@@ -77,6 +77,7 @@ cdef class Entropy(ClassCounts):
             self.rounding = self.n_outputs * (24.0 * self.weight + 2e-15 * self.f(self.weight))
         self.row_cost = self.n_outputs if self.counts else LOGARITHM_COST * self.n_present
         cdef double gain_factor = self.scale if self.counts else 1
+        self.pack_for_pairs()
         if self.n <= self.pair_rows:
             if self.n > 2 and not self.counts or self.n >= PAIR_ROWS_PER_CLASS * self.n_present:
                 self.offer_coarse_pairs(self.n_present, gain_factor)
@@ -88,6 +89,11 @@ cdef class Entropy(ClassCounts):
             if self.coarsener.is_rounded:  # one more unit of weight adds at most 1 + ln(2**31) to weight times entropy
                 self.shortcuts.bound_slack = 23.0 * self.n * self.n_outputs
         return True
+
+    cdef int screen(self, const Screen* features, double* gain_per_bound) except -1 nogil:
+        gain_per_bound[0] = self.scale / BITS_PER_NAT
+        self.node.unsplit = self.unsplit / gain_per_bound[0]
+        return simd.screen_entropy(features, &self.node)
 
     cdef int bound(self, const int32_t* codes, const Bins* bins, Bounds* bounds) except -1 nogil:
         self.fill_histogram(codes, bins)

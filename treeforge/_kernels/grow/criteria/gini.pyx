@@ -6,7 +6,7 @@ from treeforge._kernels.common.sorting cimport code_of, position_of
 from treeforge._kernels.grow.criteria.base cimport fixed_weight
 from treeforge._kernels.grow.criteria.counts cimport ClassCounts, class_imbalance
 from treeforge._kernels.grow.limits cimport Limits
-from treeforge._kernels.simd.vectors cimport MAX_PAIR_ROWS, MAX_PAIR_WEIGHT, Bins, Bounds, Cut, simd
+from treeforge._kernels.simd.vectors cimport MAX_PAIR_WEIGHT, Bins, Bounds, Cut, Screen, simd
 
 
 @cython.final
@@ -17,10 +17,6 @@ cdef class Gini(ClassCounts):
     cdef int64_t left_squares, right_squares
     cdef double least_quick_gain  # a lower one has lost too many digits in the subtraction
     cdef double farthest  # the node's weight times the greatest squared distance of a row from the class shares
-
-    def __init__(self, labels, n_slots, strategy):
-        ClassCounts.__init__(self, labels, n_slots, strategy)
-        self.node.words = <int32_t*>self.reserve(MAX_PAIR_ROWS * MAX_PAIR_ROWS // 4, sizeof(int32_t))
 
     cdef int scan(self, const uint64_t* keys, int n, int32_t last_cut, Limits* limits, Cut* best) except -1 nogil:
         return scan_rows(self, keys, n, last_cut, limits, best)
@@ -42,10 +38,10 @@ cdef class Gini(ClassCounts):
         if not self.is_incremental and self.n_present == 2:  # the gain of parting the two classes
             product = <double>self.totals[self.present[0]] * self.totals[self.present[1]]
             self.unbeatable_gain = 2 * (product * product) / (product * weight)
-        if self.n <= self.pair_rows:
-            if self.counts and self.weight <= MAX_PAIR_WEIGHT and self.n_present <= MAX_PAIR_ROWS:
-                self.offer_pairs()
-            elif self.n > 2:
+        if self.pack_for_pairs():
+            self.shortcuts.has_pairs, self.unbeatable_gain = True, self.n_outputs * self.weight - self.node.unsplit
+        elif self.n <= self.pair_rows:
+            if self.n > 2:
                 self.offer_coarse_pairs(1 if self.n_present == 2 else self.n_present, 2 if self.n_present == 2 else 1)
         elif self.can_bin():
             self.offer_bins()
@@ -100,10 +96,9 @@ cdef class Gini(ClassCounts):
             weight += fixed_weight(self, positions[i])
         return self.farthest * weight / (self.weight - weight) + 1e-9 * self.weight * self.n_outputs
 
-    cdef void offer_pairs(self) noexcept nogil:
-        simd.pack_classes(&self.node)
-        self.shortcuts.has_pairs = True
-        self.unbeatable_gain = self.n_outputs * self.weight - self.node.unsplit
+    cdef int screen(self, const Screen* features, double* gain_per_bound) except -1 nogil:
+        gain_per_bound[0] = 1
+        return simd.screen_gini(features, &self.node)
 
     cdef int pair(self, const int32_t* codes, const Limits* limits, Cut* best) except -1 nogil:
         simd.pair_classes(codes, self.n, limits.first_cut, limits.min_rows, &self.node, best)

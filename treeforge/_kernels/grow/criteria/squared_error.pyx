@@ -2,15 +2,17 @@ cimport cython
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint64_t
 
+from treeforge._kernels.common.numbers cimport bit_length, power_of_two
 from treeforge._kernels.common.sorting cimport code_of, position_of
-from treeforge._kernels.grow.criteria.base cimport fixed_weight, true_weight
+from treeforge._kernels.grow.criteria.base cimport MIN_SCREEN_ROWS, fixed_weight, true_weight
 from treeforge._kernels.grow.criteria.coarse cimport Coarsener
 from treeforge._kernels.grow.criteria.sums cimport Sums, add_terms, imbalance
 from treeforge._kernels.grow.limits cimport Limits
-from treeforge._kernels.simd.vectors cimport MAX_PAIR_ROWS, MAX_PAIR_WEIGHT, Cut, simd
+from treeforge._kernels.simd.vectors cimport MAX_PAIR_ROWS, MAX_PAIR_WEIGHT, TARGET_BITS, Cut, Screen, simd
 
 cdef enum:
     MAX_IDEAL_ROWS = 8
+    RESIDUAL_BITS = 17  # what simd/fit/screen.h has room for
 
 
 cdef class SquaredError(Sums):
@@ -27,7 +29,10 @@ cdef class SquaredError(Sums):
             return False
         self.gain_unit = self.weight_unit / (<double>self.weight * self.n_outputs) / self.scale / self.scale
         self.negligible_gain = self.n_outputs * (self.resolution * self.weight) * (self.resolution * self.weight) / 4
-        if self.counts and self.n_outputs == 1 and self.n <= self.pair_rows and self.weight <= MAX_PAIR_WEIGHT:
+        cdef bint is_light = self.counts != NULL and self.n_outputs == 1 and self.weight <= MAX_PAIR_WEIGHT
+        self.node.weight, self.node.sum = self.weight, self.totals[0]
+        self.shortcuts.has_screen = is_light and MIN_SCREEN_ROWS < self.n <= self.screen_rows
+        if is_light and self.n <= self.pair_rows:
             self.offer_pairs()
         elif self.n_outputs == 1 or not self.offer_cuts():
             self.offer_bounds(self.weight)
@@ -52,7 +57,6 @@ cdef class SquaredError(Sums):
 
     cdef void offer_pairs(self) noexcept nogil:
         cdef int i
-        self.node.weight, self.node.sum = self.weight, self.totals[0]
         for i in range(self.n):
             self.node.words[2 * i] = self.terms[i] & 0x7FFFFF
             self.node.words[2 * i + 1] = <int32_t>(self.terms[i] >> 23 << 8 | self.counts[i])
@@ -67,6 +71,12 @@ cdef class SquaredError(Sums):
         simd.count_lower_values(self.targets, self.n, ranks)
         simd.pair_sums(ranks, self.n, 0, 1, &self.node, &ideal)
         return ideal.gain
+
+    cdef int screen(self, const Screen* features, double* gain_per_bound) except -1 nogil:
+        """No side's residuals add up to more than a quarter of the node's weight times the targets' range."""
+        cdef int shift = TARGET_BITS + bit_length(self.weight) - 2 - (RESIDUAL_BITS - 1)
+        gain_per_bound[0] = self.weight * self.weight * power_of_two(2 * shift) * (1 + 1e-5)
+        return simd.screen_sums(features, self.n, self.counts, self.terms, &self.node, shift)
 
     cdef int pair(self, const int32_t* codes, const Limits* limits, Cut* best) except -1 nogil:
         if self.n_outputs == 1:

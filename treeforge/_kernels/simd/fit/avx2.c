@@ -5,6 +5,7 @@
 #define LANES 8
 #define TARGET TF_TARGET_AVX2
 #define TABLE tf_avx2
+#define HAS_SHUFFLES 1
 #include "lanes.h"
 
 typedef ints mask;
@@ -47,6 +48,8 @@ INLINE int keep(mask m, ints v, int32_t *to) {
     store(to, (ints)_mm256_permutevar8x32_epi32(M(v), M(splat(KEPT_LANES[bits]) >> 4 * counting_from(0))));
     return tf_count_ones(bits);
 }
+
+INLINE ints permute(const int32_t *items, ints order) { return (ints)_mm256_permutevar8x32_epi32(M(load(items)), M(order)); }
 
 INLINE ints fetch(const uint8_t *column, size_t stride, const int32_t *rows, int count) {
 #define AT(lane) code_at(column + (uint32_t)rows[lane] * stride)

@@ -5,6 +5,7 @@
 #define LANES 16
 #define TARGET TF_TARGET_AVX512
 #define TABLE tf_avx512
+#define HAS_SHUFFLES 1
 #include "lanes.h"
 
 typedef __mmask16 mask;
@@ -34,6 +35,8 @@ INLINE int keep(mask m, ints v, int32_t *to) {
     store(to, (ints)_mm512_mask_compress_epi32(M(v), m, M(v))); /* compressing straight to memory is slow on Zen 4 */
     return tf_count_ones(m);
 }
+
+INLINE ints permute(const int32_t *items, ints order) { return (ints)_mm512_permutexvar_epi32(M(order), M(load(items))); }
 
 INLINE ints fetch(const uint8_t *column, size_t stride, const int32_t *rows, int count) {
 #define AT(lane) code_at(column + (uint32_t)rows[lane] * stride)

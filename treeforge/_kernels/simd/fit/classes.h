@@ -40,11 +40,11 @@ ROUTINE tf_taken weigh_classes(const int32_t *codes, int32_t from, int32_t to, c
     return weigh_up_to(TF_FEW_CLASSES - 1, codes, from, to, node, weights);
 }
 
-/* Fills `words` for pair_classes. */
+/* Fills `words` for pairs.h and screen.h. */
 ROUTINE void pack_classes(const tf_class_node *node) {
     for (int i = 0; i < node->n; i += LANES) {
         ints word = {0};
-        wrapping count = (wrapping)load(node->counts + i);
+        wrapping count = (wrapping)pick(first_lanes(node->n - i), load(node->counts + i), splat(0));
         for (int k = 0; k < node->n_classes; k++) {
             mask is_own = equal(load(node->slots + i), splat(node->classes[k]));
             for (int output = 1; output < node->n_outputs; output++)

@@ -6,6 +6,7 @@
 #define LANES 4
 #define TARGET
 #define TABLE tf_neon
+#define HAS_SHUFFLES 1
 #include "lanes.h"
 
 typedef ints mask;
@@ -35,6 +36,10 @@ INLINE int keep(mask m, ints v, int32_t *to) {
     unsigned bits = lane_bits(m);
     store(to, (ints)tf_neon_compress(bits, U(v)));
     return TF_NEON_COUNTS[bits];
+}
+
+INLINE ints permute(const int32_t *items, ints order) {
+    return (ints)vqtbl1q_u8((uint8x16_t)load(items), (uint8x16_t)(order * 0x04040404 + TF_LANE0));
 }
 
 INLINE ints fetch(const uint8_t *column, size_t stride, const int32_t *rows, int count) {

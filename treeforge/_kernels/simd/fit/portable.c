@@ -4,6 +4,7 @@
 #define LANES 4
 #define TARGET
 #define TABLE tf_portable
+#define HAS_SHUFFLES 0 /* so `keep` and `permute` go lane by lane */
 #include "lanes.h"
 
 typedef ints mask;
@@ -35,6 +36,9 @@ INLINE int keep(mask m, ints v, int32_t *to) {
     }
     return count;
 }
+
+/* Each lane reads the item that `order` names. */
+INLINE ints permute(const int32_t *items, ints order) { return (ints){items[order[0]], items[order[1]], items[order[2]], items[order[3]]}; }
 
 /* The codes of the next rows, of which only `count` matter. Those beyond are rows of the table too. */
 INLINE ints fetch(const uint8_t *column, size_t stride, const int32_t *rows, int count) {

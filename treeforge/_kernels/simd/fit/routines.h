@@ -14,6 +14,18 @@ typedef struct { int32_t low, high; } tf_span;
 typedef struct { int32_t rows, weight; } tf_taken; /* what a pass has moved to the left */
 typedef struct { double low, high; int has_missing; } tf_extent;
 
+/* Where a feature's code lies among the words of a row. It may run on into the next word. */
+typedef struct { int32_t word, mask; uint8_t shift, runs_on, has_missing, is_categorical; } tf_field;
+
+/* The features to bound in a node whose rows' words are in lists, `pitch` apart. A bound is a float's bits, or one of these. */
+enum { TF_CONSTANT = -3, TF_UNBOUNDED = -2, TF_NO_CUT = -1 };
+typedef struct {
+    const int32_t *words, *features;
+    size_t pitch;
+    const tf_field *fields;
+    int32_t count, min_rows, *bounds;
+} tf_screen;
+
 /* Rows whose code is below `code` go left. */
 typedef struct { double gain; int32_t code; int64_t left_weight; } tf_cut;
 
@@ -25,9 +37,10 @@ typedef struct { tf_span span; int32_t shift, count, stride, n, min_rows; int32_
 typedef struct { float reached, upper_bound; } tf_bounds;
 
 /* A node as its classes. `words` holds each row's weight in its class's byte, four classes to a word.
- * The first `n_first_classes` are those of the first output; the slots of the outputs are `pitch` apart. */
+ * The first `n_first_classes` are those of the first output; the slots of the outputs are `pitch` apart.
+ * If `n_cuts` is below `n`, pairs try only the two cuts around each row that is not of the class `commonest`. */
 typedef struct {
-    int32_t n, n_classes, n_first_classes, n_outputs, weight;
+    int32_t n, n_classes, n_first_classes, n_outputs, weight, n_cuts, commonest;
     size_t pitch;
     const int32_t *slots, *counts, *classes;
     const int64_t *totals;
@@ -76,7 +89,8 @@ typedef struct {
 typedef struct {
     int lanes;
     /* rows.h */
-    tf_span (*gather)(const uint8_t *column, size_t stride, int32_t code_mask, const int32_t *rows, int n, int32_t *codes);
+    tf_span (*gather)(const uint8_t *column, size_t stride, int shift, int32_t code_mask, const int32_t *rows, int n, int32_t *codes);
+    tf_span (*unpack)(const int32_t *words, size_t pitch, const tf_field *, int n, int32_t *codes);
     int (*select)(const int32_t *codes, int n, int32_t from, int32_t to, int32_t *positions);
     void (*find_neighbours)(const int32_t *codes, int n, int32_t cut, const int32_t *rows, int32_t *neighbours);
     int (*partition)(const int32_t *codes, int n, int32_t cut, int32_t *lists, int n_lists, size_t pitch, int32_t *scratch);
@@ -87,6 +101,7 @@ typedef struct {
     void (*pack_classes)(const tf_class_node *);
     /* values.h */
     tf_extent (*extent)(const double *values, int n);
+    int (*offset_integers)(const double *values, int n, double low, int32_t first_code, int32_t *codes);
     void (*compare)(const double *values, int n, double threshold, int missing_left, int32_t *codes);
     void (*count_lower_values)(const double *values, int n, int32_t *counts);
     int64_t (*fix_targets)(const double *targets, const int32_t *counts, int n, double scale, double origin, int64_t *terms);
@@ -107,6 +122,10 @@ typedef struct {
     /* pairs.h */
     void (*pair_classes)(const int32_t *codes, int n, int32_t first_cut, int min_rows, const tf_class_node *, tf_cut *best);
     void (*pair_sums)(const int32_t *codes, int n, int32_t first_cut, int min_rows, const tf_sum_node *, tf_cut *best);
+    /* screen.h */
+    int (*screen_gini)(const tf_screen *, const tf_class_node *);
+    int (*screen_entropy)(const tf_screen *, const tf_class_node *);
+    int (*screen_sums)(const tf_screen *, int n, const int32_t *counts, const int64_t *terms, const tf_sum_node *, int shift);
     /* bins.h */
     void (*add_to_bins)(const int32_t *codes, int n, const tf_bins *, const int32_t *series, const int32_t *amounts, int32_t *histogram);
     tf_bounds (*bound_gini)(const tf_bins *, const int32_t *histogram, const tf_class_node *, int32_t *carries);

@@ -1,14 +1,45 @@
 /* Fetching, choosing and moving a node's rows. */
 
-ROUTINE tf_span gather(const uint8_t *column, size_t stride, int32_t code_mask, const int32_t *rows, int n, int32_t *codes) {
+/* Stores the last vector of codes, of which `count` matter, and gives the span of all. */
+INLINE tf_span finish_codes(ints code, int count, ints low, ints high, int32_t *codes) {
+    store(codes, code);
+    code = pick(first_lanes(count), code, splat(code[0]));
+    return (tf_span){smallest(smaller(low, code)), largest(larger(high, code))};
+}
+
+/* Reads codes from a table that all threads share. */
+ROUTINE tf_span gather(const uint8_t *column, size_t stride, int shift, int32_t code_mask, const int32_t *rows, int n, int32_t *codes) {
     ints low = splat(INT32_MAX), high = splat(0);
-    for (int i = 0; i < n; i += LANES) {
-        ints code = fetch(column, stride, rows + i, n - i) & code_mask;
+    ptrdiff_t i = 0;
+    for (; i + LANES < n; i += LANES) {
+        ints code = fetch(column, stride, rows + i, LANES) >> shift & code_mask;
         store(codes + i, code);
-        low = pick(first_lanes(n - i), smaller(low, code), low);
-        high = pick(first_lanes(n - i), larger(high, code), high);
+        low = smaller(low, code), high = larger(high, code);
     }
-    return (tf_span){smallest(low), largest(high)};
+    return finish_codes(fetch(column, stride, rows + i, n - i) >> shift & code_mask, n - i, low, high, codes + i);
+}
+
+/* Where the field does not run on, the word's own low bits take the place of the next word's, and are masked off. */
+INLINE ints unpack_lanes(const int32_t *words, size_t pitch, const tf_field *field) {
+    wrapping first = (wrapping)load(words + field->word * pitch), next = (wrapping)load(words + (field->word + field->runs_on) * pitch);
+    return (ints)(first >> field->shift | next << (-field->shift & 31)) & field->mask;
+}
+
+INLINE tf_span unpack_all(const int32_t *words, size_t pitch, const tf_field *shared, int n, int32_t *codes) {
+    const tf_field field = *shared; /* a copy, which no store can change */
+    ints low = splat(INT32_MAX), high = splat(0);
+    ptrdiff_t i = 0;
+    for (; i + LANES < n; i += LANES) {
+        ints code = unpack_lanes(words + i, pitch, &field);
+        store(codes + i, code);
+        low = smaller(low, code), high = larger(high, code);
+    }
+    return finish_codes(unpack_lanes(words + i, pitch, &field), n - i, low, high, codes + i);
+}
+
+/* Reads codes from a subtree's own lists of words. */
+ROUTINE tf_span unpack(const int32_t *words, size_t pitch, const tf_field *field, int n, int32_t *codes) {
+    return unpack_all(words, pitch, field, n, codes);
 }
 
 /* Lists the positions whose code is at least `from` and below `to`. */
@@ -33,22 +64,54 @@ ROUTINE void find_neighbours(const int32_t *codes, int n, int32_t cut, const int
     neighbours[1] = largest(pick(equal(over, splat(smallest(over))), row_over, splat(0)));
 }
 
-/* In each list, moves the items below the cut to the front, keeping both sides in order. Returns their number. */
+/* `partition` for a single vector. The lanes beyond it count as right, and so stay where they are. */
+INLINE int partition_lanes(const int32_t *codes, int n, int32_t cut, int32_t *lists, int n_lists, size_t pitch) {
+    int32_t lanes[2 * LANES];
+    mask is_left = below(load(codes), splat(cut)) & first_lanes(n);
+    int n_left = keep(is_left, counting_from(0), lanes);
+    keep(~is_left, counting_from(0), lanes + n_left);
+    const ints order = load(lanes);
+    for (int32_t *items = lists; n_lists--; items += pitch) store(items, permute(items, order));
+    return n_left;
+}
+
+/* In each list, moves the items below the cut to the front, keeping both sides in order. Returns their number.
+ * `scratch` has as many lists, in the same buffer. */
 ROUTINE int partition(const int32_t *codes, int n, int32_t cut, int32_t *lists, int n_lists, size_t pitch, int32_t *scratch) {
-    int n_left = 0;
-    for (int32_t *items = lists; n_lists--; items += pitch) {
-        const ints next_node = load(items + n); /* whole vectors are written, so it needs restoring */
-        int n_right = n_left = 0;
-        for (int i = 0; i < n; i += LANES) {
+    if (n <= LANES) return partition_lanes(codes, n, cut, lists, n_lists, pitch);
+    const ptrdiff_t gap = scratch - lists;
+    const int32_t *const end = lists + n_lists * pitch;
+    ptrdiff_t i = 0, n_left = 0;
+    for (; i + LANES < n; i += LANES) {
+        mask is_left = below(load(codes + i), splat(cut));
+#if HAS_SHUFFLES
+        for (int32_t *items = lists; items < end; items += pitch) {
             ints item = load(items + i);
-            mask is_left = below(load(codes + i), splat(cut)), live = first_lanes(n - i);
-            n_left += keep(is_left & live, item, items + n_left);
-            n_right += keep(~is_left & live, item, scratch + n_right);
+            keep(is_left, item, items + n_left);
+            keep(~is_left, item, items + gap + i - n_left);
         }
-        for (int i = 0; i < n_right; i += LANES) store(items + n_left + i, load(scratch + i));
+        n_left += tf_count_ones(lane_bits(is_left));
+#else
+        ptrdiff_t to[LANES];
+        for (int lane = 0; lane < LANES; lane++) {
+            ptrdiff_t goes_left = is_left[lane], right = gap + i + lane - n_left;
+            to[lane] = right + ((n_left - right) & goes_left);
+            n_left -= goes_left;
+        }
+        for (int32_t *items = lists; items < end; items += pitch)
+            for (int lane = 0; lane < LANES; lane++) items[to[lane]] = items[i + lane];
+#endif
+    }
+    const mask is_left = below(load(codes + i), splat(cut)) & first_lanes(n - i);
+    ptrdiff_t all_left = n_left;
+    for (int32_t *items = lists; items < end; items += pitch) {
+        const ints item = load(items + i), next_node = load(items + n); /* whole vectors are written, so it needs restoring */
+        all_left = n_left + keep(is_left, item, items + n_left);
+        for (ptrdiff_t j = 0; j < i - n_left; j += LANES) store(items + all_left + j, load(items + gap + j));
+        keep(~is_left, item, items + all_left + i - n_left);
         store(items + n, next_node);
     }
-    return n_left;
+    return all_left;
 }
 
 /* For distinct keys, the number of smaller ones is the place in sorted order. */

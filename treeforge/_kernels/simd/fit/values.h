@@ -19,6 +19,24 @@ ROUTINE tf_extent extent(const double *values, int n) {
     return found;
 }
 
+/* Codes each value by its distance from `low` plus `first_code`, and NaN by zero. Tells whether all are whole numbers. */
+ROUTINE int offset_integers(const double *values, int n, double low, int32_t first_code, int32_t *codes) {
+    const double origin = low - first_code;
+    int i = 0;
+    for (; i + HALF <= n; i += HALF) {
+        doubles value = raise_to((doubles){0} + origin, (doubles)load(values + i));
+        half_ints code = tf_convert(value - origin, half_ints);
+        memcpy(codes + i, &code, sizeof code);
+        if (reaching((doubles)((longs)(tf_convert(code, doubles) + origin - value) | INT64_MIN), 0) != (1 << HALF) - 1) return 0;
+    }
+    for (; i < n; i++) {
+        double value = values[i] > origin ? values[i] : origin;
+        codes[i] = value - origin;
+        if (codes[i] + origin != value) return 0;
+    }
+    return 1;
+}
+
 /* Codes each value by its side of the threshold: 0 left, 1 right. */
 ROUTINE void compare(const double *values, int n, double threshold, int missing_left, int32_t *codes) {
     for (int i = 0; i < n; i++) codes[i] = missing_left ? values[i] > threshold : !(values[i] <= threshold);
