@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treeforge._data.distinct import LARGEST_EXACT_INTEGER
+from treeforge._data.distinct import LARGEST_EXACT_INTEGER, cut_runs
 from treeforge._data.times import to_seconds
 from treeforge._exceptions import warn_about_data
 
@@ -18,7 +18,7 @@ def as_array(data: Any, name: str) -> NDArray[Any]:
     try:
         if isinstance(data, list | tuple) and _has_masks(data):
             data = np.ma.stack([np.ma.asarray(row, object if _has_text(row) else None) for row in data])
-        array = np.asarray(data)
+        array = _join_rows(data) if isinstance(data, list | tuple) else np.asarray(data)
     except ValueError as error:
         raise ValueError(f"{name} is not rectangular: its rows must all have the same length.") from error
     if array.dtype.kind == "c":
@@ -30,6 +30,11 @@ def as_array(data: Any, name: str) -> NDArray[Any]:
     if type(data) is not np.ndarray and isinstance(data, np.ndarray) and np.ma.is_masked(data):
         return np.ma.MaskedArray(array, np.ma.getmaskarray(data))
     return array
+
+
+def _join_rows(rows: list[Any] | tuple[Any, ...]) -> NDArray[Any]:
+    parts = [np.asarray(rows[run]) for run in cut_runs(rows)]
+    return np.concatenate(parts) if len({part.dtype for part in parts}) == 1 else np.asarray(rows)
 
 
 def _has_masks(rows: list[Any] | tuple[Any, ...]) -> bool:

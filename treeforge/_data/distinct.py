@@ -1,5 +1,7 @@
 """The distinct values of a one-dimensional array, be they class labels or the levels of a column."""
 
+import heapq
+from collections.abc import Callable, Iterable, Sized
 from typing import Any
 
 import numpy as np
@@ -24,12 +26,7 @@ def recode(codes: Codes, new_codes: Codes) -> Codes:
 
 def distinct_objects(items: list[Any]) -> tuple[NDArray[np.object_], Codes]:
     """The items that are not missing, in order of first appearance, and each row's code. They must be hashable."""
-    code_of: dict[Any, int] = {}
-    for run in _runs(len(items)):
-        code_of |= dict.fromkeys(items[run], -1)
-    distinct = [item for item in code_of if type(item) is str or not _is_missing(item)]
-    code_of.update(zip(distinct, range(len(distinct)), strict=True))
-    return object_array(distinct), _look_up(code_of, items)
+    return _number(items, lambda found: (item for item in found if type(item) is str or not _is_missing(item)))
 
 
 def sorted_distinct(values: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
@@ -57,22 +54,27 @@ def sorted_distinct(values: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
         distinct = np.union1d(sample, values[unseen])
         return distinct, distinct.searchsorted(values)
     if values.dtype == object:  # Python sorts its own objects several times as fast as numpy does
-        items = values.tolist()
-        ascending = sorted(dict.fromkeys(items))
-        return object_array(ascending), _look_up(dict(zip(ascending, range(len(ascending)), strict=True)), items)
+        return _number(values.tolist(), lambda found: heapq.merge(*(sorted(found[run]) for run in cut_runs(found))))
     return np.unique(values, return_inverse=True)
 
 
-def _look_up(code_of: dict[Any, int], items: list[Any]) -> Codes:
-    codes = np.empty(len(items), np.int32)
-    for run in _runs(len(items)):
+def cut_runs(items: Sized) -> list[slice]:
+    """Ctrl-C is heard only between two calls into C, so none may cover a whole column of Python objects."""
+    return cut_rows(len(items), ITEMS_PER_CALL)
+
+
+def _number(items: list[Any], arrange: Callable[[list[Any]], Iterable[Any]]) -> tuple[NDArray[np.object_], Codes]:
+    """The distinct items as `arrange` lists them, and each row's code. Those that it leaves out are missing."""
+    code_of: dict[Any, int] = {}
+    for run in cut_runs(items):
+        code_of |= dict.fromkeys(items[run], -1)
+    distinct, codes = [], np.empty(len(items), np.int32)
+    for code, item in enumerate(arrange(list(code_of))):
+        code_of[item] = code
+        distinct.append(item)
+    for run in cut_runs(items):
         codes[run] = np.fromiter(map(code_of.__getitem__, items[run]), np.int32)
-    return codes
-
-
-def _runs(n_items: int) -> list[slice]:
-    """Ctrl-C is heard only between two calls into C, so none may cover a whole column."""
-    return cut_rows(n_items, ITEMS_PER_CALL)
+    return object_array(distinct), codes
 
 
 def _is_missing(value: Any) -> bool:

@@ -21,6 +21,8 @@ from treeforge._kernels.table.layout import MAX_FEATURES, MAX_ROWS, Dense, Table
 
 def count_rows(X: Any) -> int:
     """The length of X, for checking the weights that `read_training_table` takes."""
+    if isinstance(X, list | tuple) and X and isinstance(X[0], list | tuple | dict):
+        return len(X)
     shape = getattr(X, "shape", None)
     if not (isinstance(shape, tuple) and all(isinstance(size, int) for size in shape)):
         shape = as_frame(X, "X").shape

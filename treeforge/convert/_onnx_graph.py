@@ -48,10 +48,15 @@ class Graph:
         name, domain = f"{operator}_{len(self._graph.node)}", "ai.onnx.ml" if operator in _ML_OPERATORS else ""
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
         self._count("  ".join(names), *attributes.values())  # a name has two bytes before it
+        node = self._graph.node.add(op_type=operator, input=names, output=[name], domain=domain)
         for key, value in attributes.items():
-            if isinstance(value, np.ndarray):
-                attributes[key] = self._onnx.numpy_helper.from_array(value)
-        self._graph.node.append(self._onnx.helper.make_node(operator, names, [name], domain=domain, **attributes))
+            if isinstance(value, list):  # onnx's helper would test each number, at length and deaf to Ctrl-C
+                node.attribute.add(name=key, type=self._onnx.AttributeProto.INTS, ints=value)
+            elif isinstance(value, np.ndarray):
+                tensor = node.attribute.add(name=key, type=self._onnx.AttributeProto.TENSOR).t
+                tensor.CopyFrom(self._onnx.numpy_helper.from_array(value))
+            else:
+                node.attribute.append(self._onnx.helper.make_attribute(key, value))
         return name
 
     def cast(self, value: str, dtype: DTypeLike) -> str:
