@@ -163,7 +163,8 @@ def _meaning_of(text: str) -> Meaning | None:
 
 
 def _fold(text: str) -> str:
-    return unicodedata.normalize("NFC", text.strip().casefold())  # an accent may be a character of its own
+    """A space may be doubled or non-breaking, and an accent may be a character of its own."""
+    return unicodedata.normalize("NFC", " ".join(text.casefold().split()))
 
 
 def _either(levels: list[str], numbers: list[int]) -> str:
