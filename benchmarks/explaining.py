@@ -1,4 +1,4 @@
-"""Time partial dependence, SHAP values, quantiles and out-of-bag importance.
+"""Time partial dependence, SHAP values, quantiles and what is measured out of bag, and check intervals.
 
     python -m benchmarks.explaining                 on generated data
     python -m benchmarks.explaining FOLDER          on the Parquet files there
@@ -12,8 +12,7 @@ from functools import partial
 import numpy as np
 
 import treeforge
-from treeforge.convert import to_sklearn
-from treeforge.explain import oob_importance, partial_dependence, shap_interaction_values, shap_values
+from treeforge.explain import oob_curve, oob_importance, partial_dependence, shap_interaction_values, shap_values
 
 from . import datasets, reporting, workloads
 from .measuring import fastest, timed
@@ -24,6 +23,7 @@ FEW_TREES = 10  # where shap would take minutes
 MOST_ROWS_FOR_SHAP = 20_000
 DEPENDENCE_ROWS = 4000
 QUANTILES = [0.05, 0.5, 0.95]
+LEAF_SIZES, COVERAGES = (1, 5, 30), (0.5, 0.9, 0.99)
 GENERATED = {
     "clusters": workloads.classifier(datasets.clusters, 20_000, N_TREES),
     "few_values": workloads.classifier(datasets.few_values, 10_000, N_TREES),
@@ -103,16 +103,16 @@ def race_background(work, train, test, n_jobs):
 
 
 def race_dependence(work, train, test, n_jobs):
-    """For the features of the highest and the median importance."""
+    """For the features of the highest and the median importance. scikit-learn's function gets the same forest."""
     from sklearn import inspection
 
     forest, X, cells = make_forest(work, n_jobs).fit(*train), test.X[:DEPENDENCE_ROWS].astype(np.float64), []
-    converted, ranked = to_sklearn(forest), np.argsort(-forest.feature_importances_)
+    ranked = np.argsort(-forest.feature_importances_)
     for feature in ranked[0], ranked[len(ranked) // 2]:
         grid = {feature: partial_dependence(forest, X, feature).grid}
         ours = fastest(partial(partial_dependence, forest, X, feature), 2, 0)
         theirs = partial(inspection.partial_dependence, X=X, features=[feature], custom_values=grid, method="brute")
-        cells += [figure(ours), *(times(timed(theirs, model) / ours) for model in (forest, converted))]
+        cells += [len(grid[feature]), figure(1e3 * ours), times(timed(theirs, forest) / ours)]
     return cells
 
 
@@ -133,16 +133,33 @@ def race_quantiles(work, train, test, n_jobs):
     return figure(our_fit), figure(1e6 * ours / len(test.y)), *leads, f"{covered:.1%}"
 
 
-def race_importance(work, train, _, n_jobs):
+def race_out_of_bag(work, train, _, n_jobs):
     forest = make_forest(work, n_jobs)
     fit = fastest(partial(forest.fit, *train), 1, 0.5)
     importance = fastest(partial(oob_importance, forest, train.X, train.y), 1, 0.5)
-    return figure(fit), figure(importance), f"{importance / fit:.2f}"
+    curves = [
+        fastest(partial(oob_curve, forest, train.X, train.y, scoring), 2, 0)
+        for scoring in (None, "neg_log_loss" if work.classifies else "neg_mean_absolute_error")
+    ]
+    return figure(fit), *(f"{seconds / fit:.2f}" for seconds in (importance, *curves))
+
+
+def check_intervals(work, train, test, n_jobs):
+    """For each size of leaf: the coverages, and the error in the widest fifth of intervals over the narrowest."""
+    cells = []
+    for size in LEAF_SIZES:
+        forest = make_forest(work, n_jobs, min_samples_leaf=size, keep_targets=True, oob_score=True).fit(*train)
+        bounds = [forest.predict_interval(test.X, coverage).T for coverage in COVERAGES]
+        covered = (np.mean((low <= test.y) & (test.y <= high)) for low, high in bounds)
+        errors = np.abs(forest.predict(test.X) - test.y)[np.argsort(np.ptp(bounds[1], axis=0))]
+        narrowest, *_, widest = map(np.mean, np.array_split(errors, 5))
+        cells += [" / ".join(f"{share:.3f}" for share in covered), times(widest / narrowest)]
+    return cells
 
 
 BY_ROW = ("ms a row", "shap, ms a row", "lead", "largest relative difference")
 ONE_ROW = ("first call, ms", "later calls, ms", "lead")
-DEPENDENCE = ("s", "lead, same model", "lead, converted model")
+DEPENDENCE = ("points", "ms", "lead")
 RACES = {
     "dependence": (race_dependence, *(f"{rank} feature: {cell}" for rank in ("top", "median") for cell in DEPENDENCE)),
     "shap": (race_shap, *BY_ROW),
@@ -158,7 +175,8 @@ RACES = {
         "in predict, one target a leaf",
         "5%-95% covers",
     ),
-    "importance": (race_importance, "fit, s", "oob_importance, s", "share of the fit"),
+    "intervals": (check_intervals, *(cell for size in LEAF_SIZES for cell in (f"leaves of {size}: covered", "errors"))),
+    "out_of_bag": (race_out_of_bag, "fit, s", "oob_importance, in fits", "oob_curve", "oob_curve with a scorer"),
 }
 
 
@@ -178,7 +196,7 @@ def main():
         race, *columns = RACES[title]
         print_header(title, *columns)
         for name in names:
-            if not (race is race_quantiles and known[name].classifies):
+            if not (race in (race_quantiles, check_intervals) and known[name].classifies):
                 print_row(name, *race(known[name], *known[name].load(options.scale).split(), options.jobs))
 
 

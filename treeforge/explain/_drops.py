@@ -59,9 +59,17 @@ def _measure_probabilities(columns: Columns, data: TrainingSet, is_log_loss: boo
             losses: Floats = squares[output, leaves] - 2 * right + 1
             return losses / 2 if task.widths[output] == 2 else losses  # as scikit-learn scales it
 
+        def look_up_losses(leaves: Rows, truth: NDArray[np.intp], output: int) -> Floats:
+            """With few classes, it is less work to find the loss of each in each leaf, once."""
+            first, width = first_slots[output], task.widths[output]
+            if tree.n_leaves * width > len(leaves):
+                return find_losses(leaves, truth, output)
+            every_leaf, every_class = np.indices((tree.n_leaves, width))
+            return find_losses(every_leaf, first + every_class, output).take(leaves * width + (truth - first))
+
         drops = np.zeros(data.schema.n_features)
         for output, truth in enumerate(slots[rows].T):
-            added = find_losses(leaves, truth[places], output) - find_losses(own, truth, output)[places]
+            added = look_up_losses(leaves, truth.take(places), output) - look_up_losses(own, truth, output).take(places)
             drops += np.bincount(features, added, len(drops))
         return drops / (len(rows) * task.n_outputs)
 
