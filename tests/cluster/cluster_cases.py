@@ -22,8 +22,10 @@ from treeforge.convert import to_onnx, to_sklearn
 def local_client(**options):
     """A client of a new cluster with one-thread workers, which listen on loopback only."""
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
+    # A cluster gives a worker up for good if it is absent 15 s after a death, even while it restarts from another.
+    patient = {"distributed.deploy.lost-worker-timeout": "1h"}
     with (
-        dask.config.set({"distributed.worker.profile.enabled": False}),
+        dask.config.set({"distributed.worker.profile.enabled": False, **patient}),
         LocalCluster(threads_per_worker=1, protocol="tcp://", **loopback, **options) as cluster,
         Client(cluster, timeout=120) as client,
     ):
