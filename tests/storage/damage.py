@@ -121,14 +121,21 @@ def from_state(kind, state):
     return model
 
 
+def is_huge(model):
+    """A real model may be this large, and then so are its importances and bags."""
+    sampler = model._fitted.bags and model._fitted.bags.sampler
+    samplers = (sampler, getattr(sampler, "of_groups", None))
+    counts = [np.sum(getattr(each, name, 0)) for each in samplers for name in ("n_rows", "n_draws")]
+    return max(model.n_features_in_, *counts) > 2**20
+
+
 def load_and_use(load, X):
     try:
         model = load()
     except ValueError:
         return
-    sampler = model._fitted.bags and model._fitted.bags.sampler
-    if max(model.n_features_in_, *((sampler.n_rows, getattr(sampler, "n_draws", 0)) if sampler else (0,))) > 2**20:
-        return  # a real model may be this large, and then so are its importances and bags
+    if is_huge(model):
+        return
     with warnings.catch_warnings(action="ignore"), suppress(ValueError):  # X may no longer suit its schema
         for tree in trees_of(model):
             tree.decision_path(np.arange(-1.0, 8)[:, None].repeat(min(tree.n_features, 9), axis=1))

@@ -3,14 +3,17 @@ import json
 import pickle
 import struct
 import tracemalloc
+import warnings
 import zipfile
+from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
 from operator import attrgetter, getitem
 
 import numpy as np
 import pytest
-from damage import DAMAGES, attempt, from_state, read_members, write_members
+from damage import DAMAGES, alter_tree_of_values, attempt, from_state, is_huge, read_members, write_members
+from freeze import FOLDER, later_models, later_results
 from hypothesis import given
 from hypothesis import strategies as st
 from stored_models import cases
@@ -45,6 +48,18 @@ def saved_members(path, name="table"):
 @given(random=st.randoms(use_true_random=True))
 def test_a_damaged_model_is_refused_or_safe_to_use(damage, path, random):
     attempt(damage, path, random.choice)
+
+
+@given(name=st.sampled_from(list(later_models())), random=st.randoms(use_true_random=True))
+def test_a_damaged_model_of_any_task_or_sampler_is_refused_or_safe_to_use(name, random):
+    model = pickle.loads((FOLDER / "2" / f"{name}.pickle").read_bytes())
+    state = copy.deepcopy(model.__getstate__())
+    fitted = state["_treeforge"]["fitted"]
+    alter_tree_of_values(fitted.get(random.choice(["task", "bags", "out_of_bag"])) or fitted, random.choice)
+    with warnings.catch_warnings(action="ignore"), suppress(ValueError, NotImplementedError):  # it may keep no curves
+        damaged = from_state(type(model), state)
+        if name == "imputer" or not is_huge(damaged):
+            later_results(damaged)
 
 
 def test_a_foreign_file_is_refused(path):
@@ -107,6 +122,7 @@ def test_endless_nesting_is_refused(path):
         ("table", "fitted trees 0 node_value", True, "more than it can hold"),
         ("table", "fitted task name", "ranking", "'ranking' is missing or unknown"),
         ("table", "fitted bags sampler name", "other", "'other' is missing or unknown"),
+        ("values", "fitted bags sampler name", "weighted_subsample", "has no weights"),
         ("table", "fitted split_kinds 1", "oblique", "kind of split"),
         ("table", "fitted columns split_kind", None, "threshold"),
         ("values", "fitted task n_outputs", 2**40, "more than it can hold"),

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from treeforge._checks import require
 from treeforge._sampling.bootstrap import MAX_DRAWS, Bootstrap
 from treeforge._sampling.sampler import RowWeights
 from treeforge._sampling.subsample import Subsample
@@ -34,6 +36,11 @@ class WeightedSubsample(Subsample):
 
     def weigh(self, rows: NDArray[np.int32]) -> RowWeights:
         return np.bincount(rows, minlength=self.n_rows).astype(np.int32)
+
+    @classmethod
+    def restore(cls, stored: Any) -> Self:
+        require(stored["weights"] is not None, "a weighted subsample has no weights")
+        return super().restore(stored)
 
     @cached_property
     def _with_replacement(self) -> Bootstrap:

@@ -15,7 +15,9 @@ class Strategy:
     pair_rows: int = 48  # up to here, all cuts are tried at once
     bin_rows: int = 49  # from here, a histogram rules out most cuts
     screen_rows: int = 64  # up to here, the drawn features are first bounded all together
-    skip_runs: bool = True  # try no cut between two rows of the commonest class, so that pairs and screens reach further
+    skip_runs: bool = (
+        True  # try no cut between two rows of the commonest class, so that pairs and screens reach further
+    )
     subtree_bytes: int = 1 << 19  # a subtree whose codes take no more gets a copy of them
     counting_rows: int = 128  # up to here, rows are sorted by counting the smaller ones
     by_row_bias: float = 1.0  # scales the size of node up to which codes are read by row
