@@ -3,7 +3,9 @@
 import os
 from functools import partial
 
-from . import measuring, workloads
+import treeforge
+
+from . import causal, measuring, survival, workloads
 from .datasets import clusters, friedman
 from .libraries import build
 
@@ -93,3 +95,67 @@ class Predict:
 
     def peakmem_predict_proba(self, *_):
         self.model.predict_proba(self.X)
+
+
+class Survival:
+    param_names, params = ("rows",), (5_000, 50_000)
+
+    def setup(self, n_rows):
+        self.train, self.test = survival.cohort(round(n_rows * SCALE)).split()
+        self.model = treeforge.RandomSurvivalForest(20, random_state=0).fit(*self.train)
+        self.times = self.model.unique_times_[:: len(self.model.unique_times_) // 10]
+        self.time_curves(n_rows)  # packs the trees
+
+    def time_fit(self, _):
+        self.model.fit(*self.train)
+
+    def time_curves(self, _):
+        self.model.predict_survival_function(self.test.X, times=self.times)
+
+    def track_concordance(self, _):
+        return self.model.score(*self.test)
+
+    def track_pickle_size(self, _):
+        return measuring.pickled_megabytes(self.model)
+
+    track_concordance.unit = "concordance"
+    track_pickle_size.unit = "MB"
+
+
+class Isolation:
+    param_names, params = ("rows",), (10_000, 300_000)
+
+    def setup(self, n_rows):
+        self.X = clusters(round(n_rows * SCALE), 10).X
+        self.model = treeforge.IsolationForest(random_state=0).fit(self.X)
+        self.model.score_samples(self.X[:1])  # packs the trees
+
+    def time_fit(self, _):
+        self.model.fit(self.X)
+
+    def time_score_samples(self, _):
+        self.model.score_samples(self.X)
+
+
+class Causal:
+    timeout = 300
+    param_names, params = ("design",), ("smooth, confounded", "groups")
+
+    def setup(self, design):
+        self.study = causal.simulate(design, round(20_000 * SCALE), 10, seed=0)
+        self.model = treeforge.CausalForest(100, random_state=0)
+        self.time_fit(design)
+        self.model.predict(self.study.X[:1])  # packs the trees
+
+    def time_fit(self, _):
+        X, y, treatment, groups = self.study
+        self.model.fit(X, y, treatment=treatment, groups=groups)
+
+    def time_predict_interval(self, _):
+        self.model.predict_interval(self.study.X)
+
+    def track_error(self, design):
+        true_effect, _ = causal.DESIGNS[design]
+        return float(((self.model.oob_prediction_ - true_effect(self.study.X)) ** 2).mean() ** 0.5)
+
+    track_error.unit = "RMSE of the effects"

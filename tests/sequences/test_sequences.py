@@ -27,7 +27,9 @@ from treeforge._data.tables import read_table
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "error::RuntimeWarning")
 
 SIZES = st.sampled_from([60, 250, 9, 2])
-BAD_ARGUMENTS = "cannot go together|needs bootstrap|needs classes|cannot be used with a sparse|monotonic_cst|class_weight"
+BAD_ARGUMENTS = (
+    "cannot go together|needs bootstrap|needs classes|cannot be used with a sparse|monotonic_cst|class_weight"
+)
 NOT_FOR_THIS_KIND = "does not apply to"
 
 
