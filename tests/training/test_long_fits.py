@@ -14,9 +14,10 @@ from numpy.testing import assert_array_equal
 
 import treeforge as tf
 from estimator_cases import make, make_data
-from treeforge._kernels.common.interrupt import shared_errors
+from treeforge._kernels.common.interrupt import StoppedError, shared_errors
 from treeforge._kernels.table import presort
 from treeforge._model import predictor
+from treeforge._sampling.bootstrap import Bootstrap
 from treeforge._training import builder, fitting, ranks
 from treeforge._training.builder import TreeBuilder
 
@@ -105,6 +106,39 @@ def test_ctrl_c_stops_inside_a_node_of_few_but_costly_rows(criterion, n_outputs,
         finished = interrupt_trees(monkeypatch)
         tree.fit(rng.random((1000, 200)), rng.random((1000, n_outputs)))
     assert not finished
+
+
+def test_ctrl_c_stops_inside_the_draws_of_a_bootstrap(monkeypatch):
+    forest, drawn, draw = tf.RandomForestRegressor(1), [], Bootstrap.draw
+    with interrupted(forest):
+        interrupt_trees(monkeypatch)
+        monkeypatch.setattr(Bootstrap, "draw", lambda *arguments: drawn.append(draw(*arguments)) or drawn[-1])
+        forest.set_params(max_samples=2**30).fit(X, Y)
+    assert not drawn
+
+
+def test_ctrl_c_stops_inside_a_node_of_many_weighted_classes(monkeypatch):
+    rng, tree = np.random.default_rng(0), tf.DecisionTreeClassifier(criterion="entropy", max_depth=1)
+    finished = interrupt_trees(monkeypatch)
+    with pytest.raises(KeyboardInterrupt):
+        tree.set_params(class_weight="balanced").fit(rng.random((20_000, 10)), rng.integers(1000, size=20_000))
+    assert not finished
+
+
+def test_ctrl_c_stops_inside_the_ranking_of_one_column(monkeypatch):
+    column = np.random.default_rng(0).random((1_000_000, 1))
+
+    class Stopped(presort.Presorter):
+        def rank(self, *arguments):
+            token = shared_errors.set([KeyboardInterrupt()])  # as if the main thread had heard it
+            try:
+                super().rank(*arguments)
+            finally:
+                shared_errors.reset(token)
+
+    monkeypatch.setattr(presort, "Presorter", Stopped)
+    with pytest.raises(StoppedError):
+        tf.RandomForestRegressor(1, max_depth=1).fit(column, column[:, 0])
 
 
 def test_ctrl_c_stops_threads_that_have_only_just_started(monkeypatch):

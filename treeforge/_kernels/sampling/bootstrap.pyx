@@ -2,6 +2,7 @@
 
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
+from treeforge._kernels.common.interrupt cimport WORK_BETWEEN_CHECKS, check_interrupt
 from treeforge._kernels.common.random cimport mix, next_scaled
 
 import numpy as np
@@ -46,15 +47,17 @@ def draw(const uint32_t[:, ::1] buckets, Py_ssize_t n_rows, Py_ssize_t n_draws, 
     cdef bint is_uniform = buckets is None
     cdef uint32_t n_buckets = n_rows if is_uniform else buckets.shape[0], row
     cdef uint64_t point, state = mix(~seed)
-    cdef Py_ssize_t i
-    with nogil:
-        for i in range(n_draws):
-            point = next_scaled(&state, n_buckets)
-            row = point >> 32
-            if not is_uniform:
-                row = buckets[row, OWN_ROW + (<uint32_t>point >= buckets[row, OWN_SHARE])]
-            if counted:
-                out[row] += 1
-            else:
-                out[i] = row
+    cdef Py_ssize_t i, start
+    for start in range(0, n_draws, WORK_BETWEEN_CHECKS):
+        check_interrupt()
+        with nogil:
+            for i in range(start, min(start + WORK_BETWEEN_CHECKS, n_draws)):
+                point = next_scaled(&state, n_buckets)
+                row = point >> 32
+                if not is_uniform:
+                    row = buckets[row, OWN_ROW + (<uint32_t>point >= buckets[row, OWN_SHARE])]
+                if counted:
+                    out[row] += 1
+                else:
+                    out[i] = row
     return result
