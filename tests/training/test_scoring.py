@@ -72,6 +72,11 @@ def test_a_name_that_cannot_score_is_refused_before_any_tree_grows(name, y, kind
         kind(10**8, oob_score=name).fit(X, y)
 
 
+def test_a_scorer_of_probabilities_tells_a_regressor_what_it_lacks():
+    with pytest.raises(ValueError, match="this regression model: it needs class probabilities"):
+        tf.RandomForestRegressor(oob_score="roc_auc").fit(X, X[:, 0])
+
+
 def test_a_class_that_is_mostly_left_out_is_named_with_what_helps():
     rng = np.random.default_rng(0)
     table, y = rng.normal(size=(5000, 2)), np.where(rng.random(5000) < 0.1, "fraud", "fine")

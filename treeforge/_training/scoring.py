@@ -44,7 +44,9 @@ def check_name(name: str, task: Task, targets: Targets, argument: str) -> None:
         with warnings.catch_warnings(action="ignore"):
             score(targets[rows], np.tile(1 / np.repeat(task.widths, task.widths), (len(rows), 1)))
     except (ValueError, AttributeError) as error:
-        raise ValueError(f"{argument}={name!r} cannot score this {task.name}: {error}") from error
+        # scikit-learn's AttributeError would name the stand-in, which the user has never seen.
+        cause = "it needs class probabilities." if isinstance(error, AttributeError) else error
+        raise ValueError(f"{argument}={name!r} cannot score this {task.name} model: {cause}") from error
 
 
 @dataclass(frozen=True, eq=False)
