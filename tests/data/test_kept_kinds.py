@@ -188,6 +188,9 @@ def test_rows_are_paired_by_position_with_a_warning_if_the_index_says_otherwise(
         tf.DecisionTreeClassifier().fit(FLATS, PRICE, backwards)
     with pytest.warns(tf.DataWarning, match="X and sample_weight"):
         tf.IsolationForest(n_estimators=2).fit(FLATS, sample_weight=backwards)
+    outcomes = pd.DataFrame({"event": True, "time": np.arange(60)})
+    with pytest.warns(tf.DataWarning, match="X and y"):
+        tf.SurvivalTree().fit(FLATS, outcomes).score(FLATS, outcomes[::-1])
     with pytest.warns(tf.DataWarning, match="X and treatment"):
         tf.CausalForest(20).fit(FLATS, PRICE, treatment=pd.Series(np.arange(60) % 7 < 3)[::-1], propensity=0.4)
     model.fit(FLATS[::-1], backwards).fit(FLATS, PRICE.set_axis(PRICE.index + 1))  # neither is warned of

@@ -22,6 +22,7 @@ EVENT, TIME = Y["status"], Y["days"]
         pl.DataFrame({"time": TIME, "event": EVENT * 1.0}),
         pa.table({"event": EVENT, "time": TIME.astype("f4")}),
         {"event": EVENT.tolist(), "time": pd.Series(TIME)},
+        [{"time": time, "event": event} for event, time in Y.tolist()],
         np.rec.fromarrays([TIME, EVENT], names="time,event"),
         Y.astype([("dead", "u1"), ("months", ">i4")]),
     ],
@@ -56,6 +57,7 @@ def with_cell(column, value):
         (pd.DataFrame({"event": EVENT, "time": TIME})[1:], "60 rows but y has 59"),
         (pd.DataFrame(Y), r"columns 'event' and 'time'.* \['status', 'days'\]"),
         (np.column_stack([EVENT, TIME]), "plain ndarray"),
+        ([{"event": True}] * 60, r"has the columns \['event'\]"),
         (None, "It is None"),
     ],
 )

@@ -55,7 +55,7 @@ def as_frame(data: Any, name: str) -> Frame:
     if not hasattr(type(data), "columns"):
         if isinstance(data, Mapping):
             return RecordsFrame([data], name)
-        if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping):
+        if is_records(data):
             return RecordsFrame(data, name)
         return ArrayFrame(as_array(data, name), name)
     if is_instance(data, "pandas", "DataFrame"):
@@ -73,6 +73,10 @@ def as_frame(data: Any, name: str) -> Frame:
     return (
         as_frame(frame.to_arrow(), name) if isinstance(frame, nw.DataFrame) else ArrayFrame(as_array(data, name), name)
     )
+
+
+def is_records(data: Any) -> bool:
+    return isinstance(data, list | tuple) and bool(data) and isinstance(data[0], Mapping)
 
 
 def warn_if_misaligned(X: Any, **others: Any) -> None:

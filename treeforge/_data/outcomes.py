@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treeforge._data.column import Column
-from treeforge._data.frames import as_frame
+from treeforge._data.frames import as_frame, is_records
 from treeforge._data.kinds import require_numbers
 from treeforge._data.targets import read_columns
 
@@ -34,7 +34,7 @@ def _find_columns(y: Any, n_rows: int) -> list[Column]:
         if set(NAMES) <= set(y):
             return [_read_part(y[name], f"y[{name!r}]", n_rows) for name in NAMES]
         found = f"It has the keys {list(y)}."
-    elif hasattr(type(y), "columns"):
+    elif hasattr(type(y), "columns") or is_records(y):
         frame = as_frame(y, "y")
         labels = frame.columns or ()
         if frame.shape[0] != n_rows:

@@ -5,6 +5,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from treeforge._data.frames import warn_if_misaligned
 from treeforge._data.outcomes import read_outcomes
 from treeforge._data.tables import read_table
 from treeforge._data.targets import read_weights
@@ -66,6 +67,7 @@ class SurvivalModel(Model):
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """Return Harrell's concordance index: how often, of two rows, the one with the higher risk fails first."""
         task, risk = self._fitted.task, self.predict(X)
+        warn_if_misaligned(X, y=y, sample_weight=sample_weight)
         index = task.score(read_outcomes(y, len(risk)), risk[:, None], read_weights(sample_weight, len(risk)))
         if np.isnan(index):
             raise ValueError(
