@@ -8,6 +8,8 @@ from matplotlib.figure import Figure
 
 import treeforge
 
+LABEL_BOX = {"boxstyle": "round", "facecolor": "white", "edgecolor": "grey"}
+
 rng = np.random.default_rng(0)
 usual = pd.DataFrame(
     {
@@ -21,7 +23,7 @@ forest = treeforge.IsolationForest(contamination=0.01, random_state=0).fit(usual
 new = pd.DataFrame(
     {"amount": [58, 140, 40, 61], "hour": [14, 20, 3, 13], "shop": ["grocer", "baker", "chemist", "casino"]}
 )
-# A SHAP value is in splits: the feature that shortens the path most is the main reason.
+# SHAP values share out a row's path length. The feature that shortens it most is the main reason.
 reasons = new.columns[treeforge.explain.shap_values(forest, new).values.argmin(axis=1)]
 is_outlier = forest.predict(new) < 0
 print(new.assign(score=forest.score_samples(new).round(2), why=np.where(is_outlier, reasons, "")))
@@ -32,7 +34,8 @@ dots = axes.scatter(usual.hour, usual.amount, c=forest.score_samples(usual), s=7
 axes.scatter(new.hour[is_outlier], new.amount[is_outlier], marker="X", s=90, color="tab:cyan", edgecolor="black")
 for row, reason in zip(new[is_outlier].itertuples(), reasons[is_outlier], strict=True):
     label = f"odd {reason}: {getattr(row, reason)}"
-    axes.annotate(label, (row.hour, row.amount), (9, -3), textcoords="offset points", bbox={"fc": "white", "lw": 0})
-axes.set(xlabel="hour", ylabel="amount", title="Usual payments by their score, and three new outliers", xlim=(2, 25))
-chart.colorbar(dots, label="score (lower is odder)")
+    axes.annotate(label, (row.hour, row.amount), (0, 13), textcoords="offset points", ha="center", bbox=LABEL_BOX)
+axes.set(title="Past payments by their score, and three new outliers", xlabel="hour of the day", ylabel="amount")
+axes.set(xlim=(0, 24), ylim=(0, 160), xticks=range(0, 25, 3))
+chart.colorbar(dots, label="score (lower is more unusual)")
 chart.savefig(sys.argv[1] if len(sys.argv) > 1 else "outliers.png")

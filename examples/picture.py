@@ -8,7 +8,7 @@ import pandas as pd
 
 from treeforge import DecisionTreeClassifier, plot_tree
 
-# Made-up journeys to work, with a number that has gaps, a category and a date.
+# Made-up journeys to work, with a number that has missing values, a category and a date.
 rng = np.random.default_rng(0)
 n_trips = 2000
 trips = pd.DataFrame(

@@ -14,7 +14,7 @@ import pandas as pd
 from treeforge import RandomForestClassifier
 from treeforge.explain import oob_curve, oob_importance, partial_dependence, shap_values
 
-# Made-up payments. Fraud favours large sums at night, gift cards, and a wave from July on.
+# Made-up payments. Fraud favours large sums at night, gift cards, and the months from July on.
 rng = np.random.default_rng(0)
 n_rows = 40_000
 payments = pd.DataFrame(
@@ -47,13 +47,15 @@ suspects = payments.iloc[np.argsort(-forest.oob_decision_function_[:, 1])]
 sample = payments.sample(1000, random_state=0)
 
 figure, axes = plt.subplots(3, 2, figsize=(12, 10), layout="constrained")
+figure.get_layout_engine().set(hspace=0.06)
+figure.suptitle("The forest saw fraud as half of all payments, so its probabilities rank them, but overstate the risk.")
 results = {
-    "Are there trees enough?": oob_curve(forest, payments, outcome, "roc_auc"),
+    "Are there enough trees?": oob_curve(forest, payments, outcome, "roc_auc"),
     "What does the forest rely on?": oob_importance(forest, payments, outcome, "neg_log_loss"),
-    "Which goods look suspect?": partial_dependence(forest, sample, "goods"),
+    "Which goods look suspicious?": partial_dependence(forest, sample, "goods"),
     "Since when?": partial_dependence(forest, sample, "day"),
     "Which sums, at what hour?": partial_dependence(forest, sample, ("hour", "amount")),
-    "Why is this payment the most suspect?": shap_values(forest, suspects[:1], background=sample[:100]),
+    "Why is this payment the most suspicious?": shap_values(forest, suspects[:1], background=sample[:100]),
 }
 for ax, (question, result) in zip(axes.flat, results.items(), strict=True):
     result.plot(ax).set_title(question)

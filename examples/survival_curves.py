@@ -29,18 +29,18 @@ life, watched = np.minimum(wear, flaw), rng.uniform(12, 120, n_pumps)
 y = pd.DataFrame({"event": life <= watched, "time": np.minimum(life, watched).round(1)})
 pumps.loc[rng.random(n_pumps) < 0.05, "load"] = np.nan
 
-forest = RandomSurvivalForest(200, min_samples_leaf=30, oob_score=True, n_jobs=-1, random_state=0).fit(pumps, y)
+forest = RandomSurvivalForest(min_samples_leaf=30, oob_score=True, n_jobs=-1, random_state=0).fit(pumps, y)
 new = pd.DataFrame({"fluid": ["water", "water", "slurry"], "maker": ["A", "B", "A"], "load": 0.7, "paint": "red"})
-importance = oob_importance(forest, pumps, y)
+print(f"The out-of-bag concordance is {forest.oob_score_:.2f}.")
 
-figure, (left, right) = plt.subplots(1, 2, figsize=(10, 3.8), width_ratios=[3, 2], layout="constrained")
+figure, (left, right) = plt.subplots(1, 2, figsize=(10.5, 3.8), width_ratios=[5, 4], layout="constrained")
 for pump, curve in zip(new.itertuples(), forest.predict_survival_function(new), strict=True):
     left.step(curve.x, curve.y, where="post", label=f"{pump.fluid}, maker {pump.maker}")
-left.set(title="Three new pumps at 70% load", xlabel="months", ylabel="chance of still running")
+left.set(title="How long will a new pump last at 70% load?", xlabel="Months", ylabel="Chance of still running")
+left.set(xlim=(0, 96), ylim=(0, 1.02), xticks=range(0, 97, 12))
+left.yaxis.set_major_formatter("{x:.0%}")
 left.legend(frameon=False)
-ranked = pd.Series(importance.importances_mean, importance.feature_names).sort_values()
-right.barh(ranked.index, ranked)
-right.set(title=f"Out-of-bag concordance {forest.oob_score_:.2f}", xlabel="fall in concordance when shuffled")
+oob_importance(forest, pumps, y).plot(right).set_title("What does its life depend on?")
 
 if len(sys.argv) > 1:
     figure.savefig(sys.argv[1], dpi=110)

@@ -8,7 +8,7 @@ import pandas as pd
 
 import treeforge
 
-# Made-up parcels, as a database would hand them over: text, gaps, an ordered category, a boolean and a time.
+# Made-up parcels, as from a database: text, missing values, an ordered category, a boolean and a time.
 rng = np.random.default_rng(0)
 n_parcels = 20_000
 parcels = pd.DataFrame(
