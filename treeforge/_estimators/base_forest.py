@@ -1,5 +1,7 @@
 """The methods of a forest."""
 
+from __future__ import annotations  # so that help() does not spell out ArrayLike
+
 import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
@@ -47,10 +49,16 @@ class Forest(Model):
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None, groups: Any = None) -> Self:
         """Grow the trees. If that fails or is interrupted, an earlier fit stays as it was.
 
-        `X` is an array, a sparse matrix or a data frame, of shape (rows, features); NaN is a missing value. `y` has
-        shape (rows,) or (rows, outputs). `sample_weight` is finite and not negative; with a bootstrap, it sets each
-        row's chance of being drawn. `groups` has a label for each row, such as its patient; each tree then draws whole
-        groups.
+        Parameters
+        ----------
+        X : array, sparse matrix, table or list of dicts, of shape (rows, features)
+            NaN and None are missing values. Afterwards, `features_` tells how each column was read.
+        y : of shape (rows,) or (rows, outputs)
+            Labels for a classifier, numbers for a regressor, or events and times for a survival forest.
+        sample_weight : numbers or None
+            Finite and not negative. With a bootstrap, they set each row's chance of being drawn.
+        groups : labels or None
+            One for each row, such as its patient. Each tree then draws whole groups.
         """
         self._adopt(fit_forest(self._plan_fit(), X, y, sample_weight, self._earlier_fit(), groups))
         return self
@@ -136,7 +144,7 @@ class Forest(Model):
 
     @property
     def sample_rows_(self) -> int:
-        """The rows in the sample that each tree grew on, after `treeforge.dask.fit`."""
+        """The number of rows in the sample that each tree grew on, after `treeforge.dask.fit`."""
         sample_rows = self._fitted.sample_rows
         if sample_rows is None:
             raise AttributeError("sample_rows_ exists only for trees that treeforge.dask.fit grew with one such size.")

@@ -4,6 +4,8 @@
 rely on them.
 """
 
+from __future__ import annotations  # so that help() does not spell out ArrayLike
+
 from dataclasses import replace
 from typing import Any, Self
 
@@ -32,8 +34,8 @@ class SingleTree(Model):
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None, check_input: bool = True) -> Self:
         """Grow the tree. If that fails or is interrupted, an earlier fit stays as it was.
 
-        `X` is an array, a sparse matrix or a data frame, of shape (rows, features); NaN is a missing value. `y` has
-        shape (rows,) or (rows, outputs). `sample_weight` is finite and not negative.
+        `X` is an array, a sparse matrix, a table or a list of dicts, of shape (rows, features); NaN is a missing value.
+        `y` has shape (rows,) or (rows, outputs). `sample_weight` is finite and not negative. `check_input` is ignored.
         """
         self._adopt(fit_tree(self._plan_fit(), X, y, sample_weight))
         return self

@@ -1,5 +1,7 @@
 """The forest that estimates for whom a treatment works."""
 
+from __future__ import annotations  # so that help() does not spell out ArrayLike
+
 import math
 import warnings
 from dataclasses import replace

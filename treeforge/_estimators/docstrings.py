@@ -37,10 +37,11 @@ bootstrap : bool
     Let each tree draw its rows with replacement, with chances in proportion to their weights. Otherwise every
     tree grows on all rows.
 sampling[Classifier] : "subsample", "stratified", "balanced" or None
-    How each tree draws its rows, whatever `bootstrap` says: without replacement; with replacement, keeping each
-    class's share; or as many from every class as the smallest has. None follows `bootstrap`.
+    How each tree draws its rows. "subsample" draws without replacement. "stratified" keeps each class's share.
+    "balanced" draws from every class as many rows as the smallest has. With None, `bootstrap` decides.
 sampling : "subsample" or None
-    "subsample" lets each tree draw its rows without replacement, whatever `bootstrap` says. None follows that.
+    "subsample" lets each tree draw its rows without replacement, whatever `bootstrap` says. With None,
+    `bootstrap` decides.
 oob_score : bool, str or callable
     Predict each training row with the trees that did not draw it, and keep the score as `oob_score_`. True
     scores as `score` does. It may be a scorer of scikit-learn or its name, such as "roc_auc". A function of two
@@ -75,7 +76,7 @@ max_features_per : "node" or "tree"
 voting : "soft" or "hard"
     Average the leaves' class shares, or give each tree one vote, so that `predict_proba` returns vote shares.
 keep_targets : bool
-    Keep the training targets in the leaves, for `predict_quantiles` and `predict_interval`.
+    Keep the training targets in the leaves, for `predict_quantiles` and, with `oob_score`, `predict_interval`.
 """
 _ENTRY = re.compile(r"^(\w+)(?:\[(\w+)\])? : (.*)\n((?: {4}.*\n)+)", re.MULTILINE)
 

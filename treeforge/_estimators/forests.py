@@ -1,5 +1,7 @@
 """The four estimators that grow many trees."""
 
+from __future__ import annotations  # so that help() does not spell out ArrayLike
+
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
@@ -120,6 +122,10 @@ def _warn_of_constraints(fitted: Fitted, results: str) -> None:
 class RandomForestClassifier(ForestClassifier):
     """Exact classification trees, each grown on a random draw of the rows, that predict together.
 
+    Call `fit(X, y)`, and then `predict`, `predict_proba` or `score`. `X` is an array, a sparse matrix, a list of dicts,
+    or a pandas, Polars or PyArrow table, whose text, categories, dates and missing values need no encoding. `save`
+    stores the forest for `treeforge.load`, and `treeforge.explain` shows what it has learnt.
+
     Examples
     --------
     >>> model = RandomForestClassifier(random_state=0).fit([[1], [2], [8], [9]], ["low", "low", "high", "high"])
@@ -162,6 +168,10 @@ class RandomForestClassifier(ForestClassifier):
 @documented
 class RandomForestRegressor(ForestRegressor):
     """Exact regression trees, each grown on a random draw of the rows, whose predictions are averaged.
+
+    Call `fit(X, y)`, and then `predict` or `score`. `X` is an array, a sparse matrix, a list of dicts, or a pandas,
+    Polars or PyArrow table, whose text, categories, dates and missing values need no encoding. `save` stores the forest
+    for `treeforge.load`, and `treeforge.explain` shows what it has learnt.
 
     Examples
     --------

@@ -1,5 +1,7 @@
 """The transformer that fills missing values."""
 
+from __future__ import annotations  # so that help() does not spell out ArrayLike
+
 import sys
 from numbers import Integral
 from typing import Any, Self

@@ -1,5 +1,7 @@
 """The forest that finds outliers."""
 
+from __future__ import annotations  # so that help() does not spell out ArrayLike
+
 from dataclasses import replace
 from numbers import Integral
 from types import MappingProxyType

@@ -1,5 +1,7 @@
 """What classifiers and regressors add to a tree or a forest."""
 
+from __future__ import annotations  # so that help() does not spell out ArrayLike
+
 from typing import Any
 
 import numpy as np

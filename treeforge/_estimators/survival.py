@@ -1,5 +1,7 @@
 """Trees and forests for the time to an event, with scikit-survival's arguments and methods."""
 
+from __future__ import annotations  # so that help() does not spell out ArrayLike
+
 from typing import Any, NoReturn
 
 import numpy as np

@@ -1,5 +1,7 @@
 """The four estimators that grow one tree."""
 
+from __future__ import annotations  # so that help() does not spell out ArrayLike
+
 from typing import Any
 
 import numpy as np
