@@ -1,12 +1,45 @@
+"""The examples of the manual and of the docstrings, run as they are printed."""
+
+import doctest
+import inspect
 import re
 from pathlib import Path
 
-README = (Path(__file__).parents[1] / "README.md").read_text(encoding="utf-8")
+import matplotlib.pyplot as plt
+import pytest
+
+import treeforge
+
+ROOT = Path(__file__).parents[1]
+PAGES = {path.name: path for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]}
+# The other pages' examples need a cluster, a server or a model of the reader's own.
+COMPLETE = "README causal explaining imputing isolation out-of-bag reference sampling survival tables"
+PUBLIC = {name: getattr(module, name) for module in (treeforge, treeforge.explain) for name in module.__all__}
 
 
-def test_the_examples_print_what_their_comments_say(capsys):
-    code = "\n".join(re.findall(r"^```python\n(.*?)^```", README, re.DOTALL | re.MULTILINE))
-    promised = re.findall(r"^print\(.*\)  # (.*)", code, re.MULTILINE)
-    exec(code, {})
-    assert promised
-    assert capsys.readouterr().out.splitlines() == promised
+def read(path):
+    return path.read_text(encoding="utf-8")
+
+
+@pytest.mark.filterwarnings("error::treeforge.DataWarning")
+@pytest.mark.parametrize("page", COMPLETE.split())
+def test_the_examples_print_what_their_comments_say(page):
+    code = "\n".join(re.findall(r"^```python\n(.*?)^```", read(PAGES[f"{page}.md"]), re.DOTALL | re.MULTILINE))
+    printed = {}
+
+    def record(*values):
+        printed[inspect.currentframe().f_back.f_lineno] = " ".join(map(str, values))
+
+    plt.switch_backend("agg")
+    exec(code, {"print": record})
+    plt.close("all")
+    assert printed
+    for number, line in enumerate(code.splitlines(), 1):
+        if promise := re.fullmatch(r"print\(.*\)  # (.*)", line):
+            assert printed[number] == promise[1]
+
+
+@pytest.mark.parametrize("name", [name for name, item in PUBLIC.items() if ">>>" in item.__doc__])
+def test_the_example_in_a_docstring_gives_what_it_shows(name):
+    example = doctest.DocTestParser().get_doctest(PUBLIC[name].__doc__, {name: PUBLIC[name]}, name, None, None)
+    assert doctest.DocTestRunner(verbose=False).run(example).failed == 0
