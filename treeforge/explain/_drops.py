@@ -64,8 +64,10 @@ def _measure_probabilities(columns: Columns, data: TrainingSet, is_log_loss: boo
             first, width = first_slots[output], task.widths[output]
             if tree.n_leaves * width > len(leaves):
                 return find_losses(leaves, truth, output)
-            every_leaf, every_class = np.indices((tree.n_leaves, width))
-            return find_losses(every_leaf, first + every_class, output).take(leaves * width + (truth - first))
+            every_leaf, every_class = np.indices((tree.n_leaves, width), np.int32)
+            losses = find_losses(every_leaf, first + every_class, output)
+            found: Floats = losses.take(leaves * width + (truth - first))
+            return found
 
         drops = np.zeros(data.schema.n_features)
         for output, truth in enumerate(slots[rows].T):
