@@ -19,6 +19,19 @@ def assert_predicts_with(members, forest, X):
     assert_array_equal(forest.apply(X), np.column_stack([member.apply(X) for member in members]))
 
 
+@pytest.mark.parametrize("kind", [*FORESTS, tf.IsolationForest])
+def test_a_warm_start_keeps_the_members_and_a_new_fit_does_not(kind):
+    X, y = make_data(tf.RandomForestClassifier)
+    forest = kind(n_estimators=3, bootstrap=True, warm_start=True, random_state=0).fit(X, y)
+    first = list(forest)
+    assert forest.set_params(n_estimators=5).fit(X, y)[:3] == first
+    at_once = clone(forest).fit(X, y)
+    assert_array_equal(np.column_stack([member.apply(X) for member in forest]), at_once.apply(X))
+    del forest.estimators_[0]
+    assert_array_equal(forest.estimators_samples_, at_once.estimators_samples_[1:])
+    assert set(forest.set_params(warm_start=False).fit(X, y)).isdisjoint(first)
+
+
 @each(FORESTS)
 def test_a_forest_is_the_sum_of_its_members(kind):
     X, y = make_data(kind)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations  # so that help() does not spell out ArrayLike
 
+import operator
 import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
@@ -31,6 +32,11 @@ class Members:
 
     def current_states(self) -> list[Fitted | None]:
         return [getattr(estimator, "_state", None) for estimator in self.estimators]
+
+    def lead(self, fitted: Fitted) -> bool:
+        """Whether these hold the very trees that the fit begins with."""
+        trees = [state and state.trees[0] for state in self.current_states()]
+        return 0 < len(trees) <= len(fitted.trees) and all(map(operator.is_, trees, fitted.trees))
 
 
 class Forest(Model):
@@ -69,8 +75,11 @@ class Forest(Model):
         return self._fitted if continues else None
 
     def _adopt(self, fitted: Fitted) -> None:
+        earlier, members = self._members, None
+        if earlier and earlier.lead(fitted):  # a warm start keeps the members that were handed out
+            members = self._list_members(fitted, earlier.estimators)
         with _CHANGING_STATE:
-            vars(self).update(_state=fitted, _members=None)
+            vars(self).update(_state=fitted, _members=members)
 
     def _follow(self, earlier: Fitted, fitted: Fitted, members: Members) -> None:
         """Take what was derived from the `earlier` state, unless another thread has fitted the forest meanwhile."""
@@ -107,12 +116,8 @@ class Forest(Model):
         if members := self._members:
             return members.estimators
         fitted = self._fitted
-        estimators = [
-            with_fit(self._make_member(fitted, random_state=seed), fitted.member(index))
-            for index, seed in enumerate(fitted.seeds)
-        ]
-        self._follow(fitted, fitted, Members(estimators, [estimator._state for estimator in estimators]))
-        return estimators
+        self._follow(fitted, fitted, members := self._list_members(fitted, []))
+        return members.estimators
 
     @estimators_.setter
     def estimators_(self, estimators: Iterable[Any]) -> None:
@@ -129,6 +134,13 @@ class Forest(Model):
     def estimator_(self) -> SingleTree:
         """An unfitted tree with the arguments that the members were grown with."""
         return self._make_member(self._fitted)
+
+    def _list_members(self, fitted: Fitted, first: list[Any]) -> Members:
+        estimators = first + [
+            with_fit(self._make_member(fitted, random_state=fitted.seeds[index]), fitted.member(index))
+            for index in range(len(first), len(fitted.trees))
+        ]
+        return Members(estimators, [estimator._state for estimator in estimators])
 
     def _make_member(self, fitted: Fitted, **more: Any) -> SingleTree:
         taken = argument_defaults(self._member_class)
