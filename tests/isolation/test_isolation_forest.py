@@ -89,6 +89,7 @@ def test_a_level_never_seen_is_an_outlier_a_rare_one_unusual_and_a_common_missin
     assert_array_equal(forest.score_samples(pd.concat([ODD] * 40))[:5], scores)
     assert [forest.score_samples(row)[0] for row in ODD.to_dict("records")] == scores.tolist()
     assert "shop is unseen" in tf.export_text(forest[0])
+    assert "shop is known or missing" in tf.export_text(forest[0])
     assert_array_equal(pickle.loads(pickle.dumps(forest[0])).predict(ODD), forest[0].predict(ODD))
 
 

@@ -67,7 +67,7 @@ class Rules:
         if position in self.schema.booleans:
             return None if threshold >= 1 else (("is", "False"), ("is", "True"))
         if feature.marks_unseen:
-            return _both("is", "is not", "unseen")
+            return ("is", "unseen"), ("is", "known")
         if feature.levels is not None:
             return _both("<=", ">", words.level(feature.levels[math.floor(threshold)], feature.kind))
         if feature.kind == "number":

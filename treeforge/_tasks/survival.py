@@ -64,8 +64,8 @@ class Survival(Task):
     def weigh_bag(self, bag: Bag, targets: Targets) -> Bag:
         if bag.splitting.dtype.kind == "f" and (total := bag.splitting.sum()) < 2:
             raise ValueError(
-                f"sample_weight adds up to {total:g}, but the log-rank statistic takes a weight for a number of rows, "
-                "and needs two. Scale the weights to a mean of one."
+                f"In a tree's rows sample_weight adds up to {total:g}, but the log-rank statistic takes a weight for a "
+                "number of rows, and needs two. Scale the weights to a mean of one, or let each tree draw more rows."
             )
         return bag
 
