@@ -76,12 +76,12 @@ def test_each_of_several_classes_or_outputs_can_order_the_levels():
     assert set(root.left_levels) in ({1, 4, 7}, {0, 2, 3, 5, 6, 8})
 
 
-@pytest.mark.parametrize(("rows_per_level", "trusted"), [(99, False), (100, True)])
-def test_a_forest_orders_levels_by_their_targets_only_where_they_have_enough_rows(rows_per_level, trusted):
+@pytest.mark.parametrize("rows_per_level", [10, 99, 100])
+def test_every_tree_of_a_forest_separates_levels_that_decide_the_target(rows_per_level):
     X = np.arange(40).repeat(rows_per_level)[:, None]
     forest = RandomForestRegressor(6, max_depth=1, bootstrap=False, categorical_features=[0], random_state=0)
     sets = {frozenset(tree.tree_.root.left_levels) for tree in forest.fit(X, X[:, 0] % 2)}
-    assert sets == {frozenset(range(0, 40, 2))} if trusted else len(sets) == 6
+    assert sets <= {frozenset(range(0, 40, 2)), frozenset(range(1, 40, 2))}
 
 
 def test_a_random_split_may_be_any_set_of_the_levels():
