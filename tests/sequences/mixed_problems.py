@@ -67,14 +67,11 @@ ARGUMENTS = {
     "max_leaf_nodes": [2, 9],
     "min_impurity_decrease": [0.01],
     "ccp_alpha": [0.01],
-    "class_weight": ["balanced", "balanced_subsample"],
     "bootstrap": [True, False],
-    "sampling": ["subsample", "stratified", "balanced"],
     "max_samples": [1, 0.6],
     "max_features_per": ["tree"],
     "oob_score": [True],
     "voting": ["hard"],
-    "keep_targets": [True],
     "low_memory": [True],
     "contamination": [0.2],
     "n_jobs": [2],
@@ -144,14 +141,21 @@ def problems(draw, kind):
 
 @st.composite
 def arguments(draw, problem):
-    """A value for every argument, of which a few are not the default."""
-    defaults = problem.kind().get_params()
+    """A value for every argument, of which a few are not the default. Most go together, or little would be fitted."""
+    defaults, has_classes = problem.kind().get_params(), hasattr(problem.kind, "predict_proba")
     choices = ARGUMENTS | {
-        "criterion": ["entropy"] if hasattr(problem.kind, "predict_proba") else REGRESSION_CRITERIA[1:],
-        "monotonic_cst": [[1] + [0] * (len(problem.columns) - 1)],
+        "criterion": ["entropy"] if has_classes else REGRESSION_CRITERIA[1:],
+        "sampling": ["subsample", "stratified", "balanced"] if has_classes else ["subsample"],
+        "class_weight": ["balanced", "balanced_subsample"] if problem.kind in FORESTS else ["balanced"],
         "categorical_features": [[len(problem.columns) - 1]],
     }
+    if problem.columns[0] in NUMBERS and problem.n_outputs == 1 and (problem.n_classes == 2 or not has_classes):
+        choices["monotonic_cst"] = [[1] + [0] * (len(problem.columns) - 1)]
     names = draw(st.lists(st.sampled_from([name for name in choices if name in defaults]), max_size=5, unique=True))
     chosen = {name: draw(st.sampled_from(choices[name])) for name in names}
+    if "keep_targets" in defaults and draw(st.booleans()):
+        chosen |= {"keep_targets": True, "oob_score": draw(st.booleans())}
+    if "sampling" in defaults and (chosen.get("oob_score") or "max_samples" in chosen or problem.is_grouped):
+        chosen.setdefault("bootstrap", True)
     size = {"n_estimators": draw(st.integers(1, 6))} if "n_estimators" in defaults else {}
     return defaults | chosen | size | {"random_state": draw(SEEDS)}

@@ -17,20 +17,22 @@ import pytest
 from hypothesis import event, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
-from mixed_problems import FORMS, KINDS, SEEDS, arguments, problems
+from mixed_problems import FORMS, KINDS, SEEDS, SURVIVAL, arguments, problems
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 import treeforge as tf
+from estimator_cases import ESTIMATORS
 from treeforge._data.tables import read_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "error::RuntimeWarning")
 
 SIZES = st.sampled_from([60, 250, 9, 2])
 BAD_ARGUMENTS = (
-    "cannot go together|needs bootstrap|needs classes|cannot be used with a sparse|monotonic_cst|class_weight"
+    "oob_score cannot go together with several outputs|needs bootstrap|cannot be used with a sparse"
+    "|monotonic_cst (needs at most two classes|must be 0)|cannot draw whole groups|CausalForest takes no sparse X"
+    "|takes a weight for a number of rows"
 )
-NOT_FOR_THIS_KIND = "does not apply to"
 
 
 @contextmanager
@@ -65,6 +67,10 @@ def is_fitted(machine):
     return machine.expected is not None
 
 
+def is_sum_of_trees(machine):
+    return is_fitted(machine) and not isinstance(machine.model, tf.CausalForest)
+
+
 def is_ensemble(machine):
     return is_fitted(machine) and hasattr(type(machine.model), "estimators_")
 
@@ -84,15 +90,17 @@ class Sequences(RuleBasedStateMachine):
         """Whatever came before, the result is that of a new estimator, on any number of threads."""
         problem, earlier = data.draw(problems(type(self.model))), self.model.get_params()
         training = problem.sample(seed, n_rows)
+        new = None
         with unless_refused(BAD_ARGUMENTS):
-            self.model.set_params(**data.draw(arguments(problem))).fit(**training)
-            earlier, new = {}, clone(self.model)
-            if "n_jobs" in new.get_params():
-                new.n_jobs = 3
-            self.problem, self.training, self.frame = problem, training, problem.table(seed + 1, 20)
-            self.rows = FORMS[problem.form](self.frame)
-            self.expected = outputs(new.fit(**training), self.rows)
-        self.model.set_params(**earlier)
+            new = clone(self.model.set_params(**data.draw(arguments(problem))).fit(**training))
+        if new is None:
+            self.model.set_params(**earlier)
+            return
+        if "n_jobs" in earlier:
+            new.n_jobs = 3
+        self.problem, self.training, self.frame = problem, training, problem.table(seed + 1, 20)
+        self.rows = FORMS[problem.form](self.frame)
+        self.expected = outputs(new.fit(**training), self.rows)
 
     @invariant()
     @precondition(is_fitted)
@@ -151,6 +159,9 @@ class Sequences(RuleBasedStateMachine):
                 for label, shares in class_shares(merged, self.rows, output).items():
                     mean = np.average([each.get(label, 0 * shares) for each in votes], axis=0, weights=sizes)
                     assert_allclose(shares, mean, atol=1e-12)
+            if isinstance(merged, tf.RandomForestRegressor | tf.ExtraTreesRegressor):
+                mean = np.average([part.predict(self.rows) for part in parts], axis=0, weights=sizes)
+                assert_allclose(merged.predict(self.rows), mean, rtol=1e-12)
             self.model, self.training, self.expected = merged, None, outputs(merged, self.rows)
 
     @rule()
@@ -163,25 +174,27 @@ class Sequences(RuleBasedStateMachine):
         self.training, self.expected = None, outputs(self.model, self.rows)
 
     @rule(method=st.sampled_from(["paths", "background", "pairs"]))
-    @precondition(lambda self: is_fitted(self) and not isinstance(self.model, tf.IsolationForest))
+    @precondition(is_sum_of_trees)
     def share_out_the_predictions(self, method):
-        with unless_refused(NOT_FOR_THIS_KIND):
-            if method == "pairs":
-                results = tf.explain.shap_interaction_values(self.model, self.rows)
-            else:
-                results = tf.explain.shap_values(self.model, self.rows, self.rows if method == "background" else None)
-            results = results if isinstance(results, list) else [results]
-            axes = (1, 2) if method == "pairs" else 1
-            totals = side_by_side([each.values.sum(axes) + each.base_values for each in results])
-            scale = max(np.abs(part).max() for each in results for part in (each.values, each.base_values))
-            assert_allclose(totals.reshape(self.expected.shape), self.expected, atol=1e-9 * scale)
+        if method == "pairs":
+            results = tf.explain.shap_interaction_values(self.model, self.rows)
+        else:
+            results = tf.explain.shap_values(self.model, self.rows, self.rows if method == "background" else None)
+        results = results if isinstance(results, list) else [results]
+        axes = (1, 2) if method == "pairs" else 1
+        totals = side_by_side([each.values.sum(axes) + each.base_values for each in results])
+        scale = max(np.abs(part).max() for each in results for part in (each.values, each.base_values))
+        expected = self.expected
+        if isinstance(self.model, tf.IsolationForest):  # whose shares are of the mean path length
+            expected = np.mean([tree.predict(self.rows) for tree in self.model], axis=0)
+        assert_allclose(totals.reshape(expected.shape), expected, atol=1e-9 * scale)
 
     @rule()
     @precondition(lambda self: is_fitted(self) and self.problem.columns[0] in ("normal", "byte", "town", "code"))
     def vary_one_feature(self):
         name = self.problem.columns[0]
         value = self.frame[name].dropna().iloc[0]
-        with unless_refused("no level|not a level"):
+        with unless_refused("which was not seen at fit"):
             results = tf.explain.partial_dependence(self.model, self.rows, 0, grid=[value])
             found = side_by_side([each.individual for each in results] if type(results) is list else results.individual)
             expected = outputs(self.model, self.frame.assign(**{name: value}))
@@ -214,23 +227,39 @@ class Sequences(RuleBasedStateMachine):
             assert_allclose(self.expected.clip(quantiles[..., 0], quantiles[..., 2]), self.expected, rtol=1e-9)
 
     @rule()
-    @precondition(is_fitted)
-    def convert_to_onnx(self):
-        with unless_refused(NOT_FOR_THIS_KIND):
-            options = onnxruntime.SessionOptions()
-            options.intra_op_num_threads = 1
-            session = onnxruntime.InferenceSession(tf.convert.to_onnx(self.model).SerializeToString(), options)
-            matrix = np.hstack(read_table(self.frame, self.model._fitted.schema).blocks, dtype=np.float64)
-            for position, feature in enumerate(self.model.features_):
-                if feature.kind == "number" and feature.levels:
-                    matrix[:, position] = self.frame.iloc[:, position].astype(np.float64)
-            names = [output.name for output in session.get_outputs() if not output.name.startswith("label")]
-            assert_allclose(np.column_stack(session.run(names, {"X": matrix})), self.expected, rtol=1e-14)
+    @precondition(lambda self: is_fitted(self) and self.training and hasattr(self.model, "predict_interval"))
+    @precondition(lambda self: getattr(self.model, "keep_targets", True) and getattr(self.model, "oob_score", True))
+    def predict_intervals(self):
+        narrow, wide = (self.model.predict_interval(self.rows, coverage) for coverage in (0.5, 0.9))
+        assert (np.diff([wide[..., 0], narrow[..., 0], narrow[..., 1], wide[..., 1]], axis=0) >= 0).all()
+        assert_array_equal(clone(self.model).fit(**self.training).predict_interval(self.rows, 0.5), narrow)
 
     @rule()
+    @precondition(lambda self: is_fitted(self) and type(self.model) in SURVIVAL and not self.model.low_memory)
+    def predict_curves(self):
+        hazard = self.model.predict_cumulative_hazard_function(self.rows, return_array=True)
+        assert_allclose(hazard[:, self.model.is_event_time_].sum(axis=1), self.expected[:, 0], rtol=1e-9, atol=1e-12)
+        survival = self.model.predict_survival_function(self.rows, times=self.model.unique_times_)
+        assert (np.diff(survival, prepend=1, append=0) <= 0).all()
+
+    @rule()
+    @precondition(is_sum_of_trees)
+    def convert_to_onnx(self):
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        session = onnxruntime.InferenceSession(tf.convert.to_onnx(self.model).SerializeToString(), options)
+        matrix = np.hstack(read_table(self.frame, self.model._fitted.schema).blocks, dtype=np.float64)
+        for position, feature in enumerate(self.model.features_):
+            if feature.kind == "number" and feature.levels:
+                matrix[:, position] = self.frame.iloc[:, position].astype(np.float64)
+        names = [output.name for output in session.get_outputs() if not output.name.startswith("label")]
+        assert_allclose(np.column_stack(session.run(names, {"X": matrix})), self.expected, rtol=1e-14)
+
+    @rule()
+    @precondition(lambda self: is_fitted(self) and type(self.model) in ESTIMATORS)
     @precondition(lambda self: is_fitted(self) and not {"extreme", "amount"} & set(self.problem.columns))
     def convert_to_sklearn_and_back(self):
-        with unless_refused(NOT_FOR_THIS_KIND, "to_sklearn cannot convert"):
+        with unless_refused("to_sklearn cannot convert (the split of )?feature"):
             theirs = tf.convert.to_sklearn(copy.copy(self.model))
             for model in (theirs, tf.convert.from_sklearn(theirs)):
                 assert_allclose(outputs(model, self.frame), self.expected, rtol=1e-12, atol=1e-15)
