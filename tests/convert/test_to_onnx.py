@@ -39,13 +39,19 @@ def assert_same(model, rows, matrix=None):
 def as_matrix(X, converted):
     """The recipe of docs/converting.md."""
     features = json.loads(converted.metadata_props[0].value)
-    columns = [
-        pd.Index(feature["levels"]).get_indexer(X[feature["name"]].map(str, na_action="ignore"))
-        if "levels" in feature
-        else X[feature["name"]]
-        for feature in features
-    ]
-    return np.column_stack(columns).astype(np.float64)
+    matrix = np.empty((len(X), len(features)))
+    for position, feature in enumerate(features):
+        column = X[feature["name"]]
+        if "levels" in feature:
+            column = np.where(column.isna(), np.nan, pd.Index(feature["levels"]).get_indexer(column.map(str)))
+        matrix[:, position] = column
+    return matrix
+
+
+def test_the_recipe_keeps_missing_and_unseen_levels_apart_for_an_isolation_forest():
+    forest = tf.IsolationForest(n_estimators=5, random_state=0).fit(pd.DataFrame({"shop": ["a", "b", None] * 9}))
+    rows, converted = pd.DataFrame({"shop": ["a", None, "new"]}), to_onnx(forest)
+    assert run(converted, as_matrix(rows, converted))["score"] == pytest.approx(forest.score_samples(rows), rel=1e-12)
 
 
 @each_case
