@@ -113,7 +113,7 @@ def test_it_takes_the_same_array_of_categories():
 @pytest.mark.parametrize("ordered", [False, True])
 def test_categories_bring_a_warning_of_the_tools_that_misread_them(ordered):
     X = pd.DataFrame({"x": [1, 2], "grade": pd.Categorical(["a", "b"], ordered=ordered)})
-    with pytest.warns(UserWarning, match=r"feature 'grade'.*shap and treelite.*explain.shap_values") as caught:
+    with pytest.warns(UserWarning, match=r"feature 'grade'.*shap and treelite.*explain.shap_values.*enums") as caught:
         to_sklearn(tf.ExtraTreesRegressor(3).fit(X, [0, 1]))
     assert [warning.filename for warning in caught] == [__file__]
 
@@ -121,6 +121,10 @@ def test_categories_bring_a_warning_of_the_tools_that_misread_them(ordered):
 def test_columns_that_scikit_learn_cannot_take_are_refused_by_name():
     for column, reason in [
         (pd.date_range("2020-01-01", periods=300), "holds datetimes"),
+        (pd.cut(np.arange(300), [-1, 18, 65, np.inf]), "levels are intervals"),
+        (pd.qcut(np.arange(300) / 7, 3).as_unordered(), "levels are intervals"),
+        (pd.cut(pd.date_range("2020-01-01", periods=300), 3), "levels are intervals"),
+        (pd.cut(pd.to_timedelta(np.arange(300), "h"), 3), "levels are intervals"),
         (pd.Categorical(np.arange(300).astype(str)), "has 300 levels" if HAS_CATEGORIES else "needs scikit-learn 1.10"),
     ]:
         with pytest.raises(ValueError, match=f"feature 'x': .*{reason}"):

@@ -40,6 +40,10 @@ class Spellings:
         of_sort = self._by_meaning.get(meaning[0])
         return None if of_sort is None else of_sort.get(meaning[1], [])
 
+    @property
+    def has_intervals(self) -> bool:
+        return any(map(_INTERVAL.fullmatch, self.levels))
+
     @cached_property
     def _by_folded(self) -> dict[str, list[int]]:
         found: dict[str, list[int]] = {}

@@ -29,8 +29,8 @@ def to_sklearn(model: Model) -> Any:
     """Return a fitted tree or forest as the scikit-learn estimator of the same name.
 
     It predicts the same for all inputs that float32 holds exactly; scikit-learn rounds any others. Refused with a
-    ValueError are a split that float32 cannot make, a column of dates or times, and categories with more than 256
-    levels or before scikit-learn 1.10.
+    ValueError are a split that float32 cannot make, a column of dates, times or intervals, and categories with more
+    than 256 levels or before scikit-learn 1.10.
     """
     fitted, theirs_of = fitted_of(model, "to_sklearn"), pair_classes("to_sklearn")
     kind = next((theirs_of[base] for base in type(model).__mro__ if base in theirs_of), None)
@@ -50,7 +50,8 @@ def to_sklearn(model: Model) -> Any:
         warnings.warn(
             f"This model has categories, first {fitted.schema.describe(min(levels))}. scikit-learn predicts right from "
             "it, but shap and treelite misread its categorical splits, and give wrong values without an error. Use "
-            "treeforge.explain.shap_values to explain it, and to_onnx to deploy it.",
+            "treeforge.explain.shap_values to explain it, and to_onnx to deploy it. scikit-learn finds a level only as "
+            "features_ lists it, so pass it enums, UUIDs and numbers among text as strings.",
             stacklevel=2,
         )
     return converted
@@ -99,6 +100,11 @@ def _categorical_levels(schema: Schema, supported: bool) -> Levels:
             raise ValueError(f"{refusal}: it holds {IN_WORDS[feature.kind]}. Turn them into numbers, and fit again.")
         if feature.levels is None:
             continue
+        if feature.kind == "text" and feature.spellings.has_intervals:  # the model keeps their text, not the objects
+            raise ValueError(
+                f"{refusal}: its levels are intervals, which scikit-learn would not find. Give the bins other labels, "
+                "as pandas.cut does with labels=, and fit again."
+            )
         if not supported:
             raise ValueError(f"{refusal}: it is categorical, which needs scikit-learn 1.10 or later.")
         if len(feature.levels) > _MAX_CATEGORIES:
