@@ -66,6 +66,16 @@ def test_what_is_not_a_record_of_single_values_is_refused(bad, message):
             read(bad)
 
 
+def test_a_dict_of_columns_and_an_empty_list_are_refused_as_what_they_are():
+    model, y = RandomForestRegressor(2), [1, 2]
+    model.fit([{"area": 1}, {"area": 2}], y)
+    for use in (model.predict, lambda X: model.fit(X, y)):
+        with pytest.raises(TypeError, match="X is a dict of columns"):
+            use({"area": [1, 2]})
+        with pytest.raises(ValueError, match="X is empty"):
+            use([])
+
+
 def test_the_order_of_keys_never_stands_in_for_names():
     with pytest.raises(ValueError, match="without column names"):
         tables.read_table({"a": 1, "b": 2}, fitted(np.eye(2))[1])

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from treeforge._data.arrays import as_array, is_numeric
 from treeforge._data.column import Column, column_of_array, column_of_objects
-from treeforge._data.series import is_instance, read_extension, read_series
+from treeforge._data.series import is_instance, is_series, read_extension, read_series
 from treeforge._exceptions import warn_about_data
 
 Indices = NDArray[np.intp]
@@ -54,6 +54,8 @@ class Frame(ABC):
 def as_frame(data: Any, name: str) -> Frame:
     if not hasattr(type(data), "columns"):
         if isinstance(data, Mapping):
+            if data and all(isinstance(value, list | np.ndarray) or is_series(value) for value in data.values()):
+                raise TypeError(f"{name} is a dict of columns, but a dict is one row. Make a data frame of it first.")
             return RecordsFrame([data], name)
         if is_records(data):
             return RecordsFrame(data, name)

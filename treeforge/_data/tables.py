@@ -133,6 +133,8 @@ def read_table(X: Any, schema: Schema) -> Table:
 
 def check_shape(shape: tuple[int, ...]) -> None:
     """Refuse an X that is not a table, is empty or is too large. Call this before anything is copied."""
+    if shape == (0,):
+        raise ValueError("X is empty, and needs at least one row.")
     if len(shape) != 2:
         hint = " Reshape your data: X.reshape(-1, 1) is one feature, X.reshape(1, -1) one row." * (len(shape) == 1)
         raise ValueError(f"X must have two dimensions, rows and features, but its shape is {shape}.{hint}")
