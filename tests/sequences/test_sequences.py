@@ -30,8 +30,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "error::RuntimeWa
 SIZES = st.sampled_from([60, 250, 9, 2])
 BAD_ARGUMENTS = (
     "oob_score cannot go together with several outputs|needs bootstrap|cannot be used with a sparse"
-    "|monotonic_cst (needs at most two classes|must be 0)|cannot draw whole groups|CausalForest takes no sparse X"
-    "|takes a weight for a number of rows"
+    "|monotonic_cst (needs at most two classes|must be 0)|cannot draw whole groups"
+    "|CausalForest (takes no sparse X|needs at least 4)|takes a weight for a number of rows"
 )
 
 
