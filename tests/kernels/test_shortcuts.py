@@ -53,8 +53,14 @@ def measure_effort(name, strategy, is_sparse=False, weight=1, n_outputs=1, **lim
     return criterion.effort | {"counting_sorts": sorter.n_counting_sorts}
 
 
-def without(switch):
-    return dataclasses.replace(Strategy(), **{switch: getattr(PLAIN, switch)})
+def without(switch, strategy):
+    return dataclasses.replace(strategy, **{switch: getattr(PLAIN, switch)})
+
+
+def exposing(switch):
+    """The default strategy, less any shortcut that would take the work before this one sees it."""
+    earlier = {"pair_rows": "screen_rows", "by_row_bias": "subtree_bytes"}
+    return without(earlier[switch], Strategy()) if switch in earlier else Strategy()
 
 
 # The switch, a criterion that it serves, the work that it saves, and the most that may be left of it.
@@ -97,7 +103,8 @@ def test_every_switch_is_checked_here():
 @pytest.mark.parametrize(("switch", "criterion", "work", "share"), SAVINGS)
 def test_a_shortcut_saves_work(switch, criterion, work, share):
     case = {"chi_squared_bound": {"weight": 0.3, "min_weight_fraction_leaf": 1e-9}, "sparse_bound": {"is_sparse": True}}
-    on, off = (measure_effort(criterion, way, **case.get(switch, {})) for way in (Strategy(), without(switch)))
+    ways = exposing(switch), without(switch, exposing(switch))
+    on, off = (measure_effort(criterion, way, **case.get(switch, {})) for way in ways)
     assert on[work] < share * off[work]
 
 
@@ -110,10 +117,9 @@ def test_most_rows_are_never_scanned_whatever_the_options(criterion, options):
 
 @pytest.mark.parametrize(("switch", "uses"), USES)
 def test_a_faster_way_is_taken_unless_it_is_switched_off(switch, uses):
-    on = without("subtree_bytes") if switch == "by_row_bias" else Strategy()  # this whole tree would be copied
-    off, n_outputs = dataclasses.replace(on, **{switch: getattr(PLAIN, switch)}), 3 if switch == "packed_outputs" else 1
+    on, n_outputs = exposing(switch), 3 if switch == "packed_outputs" else 1
     assert measure_effort("entropy", on, n_outputs=n_outputs)[uses] > 0
-    assert measure_effort("entropy", off, n_outputs=n_outputs)[uses] == 0
+    assert measure_effort("entropy", without(switch, on), n_outputs=n_outputs)[uses] == 0
 
 
 def test_a_criterion_that_lacks_a_method_cannot_be_made():

@@ -25,13 +25,6 @@ X, Y = make_data(tf.RandomForestRegressor)
 ENDLESS = np.arange(200_000.0)[:, None], np.arange(200_000) % 2  # each split takes off one row
 
 
-@pytest.fixture(autouse=True)
-def _hear_ctrl_c():
-    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
-    yield
-    signal.signal(signal.SIGINT, earlier)
-
-
 def press_ctrl_c():
     signal.raise_signal(signal.SIGINT)
 

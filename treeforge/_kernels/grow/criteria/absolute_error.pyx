@@ -246,7 +246,7 @@ cdef class AbsoluteError(Sums):
         for i in range(self.n_outputs):
             self.add_gains(i, keys)
             error += 0 if self.has_whole_gains else self.outputs[i].units[0] * (2 * self.weight + 65536)
-            count_work(&self.work, 4 * self.weight)
+            count_work(&self.work, 8 * self.weight)
         for i in range(first, last + 1):
             code = code_of(keys[i])
             self.gains[i] += PENALTIES[(code > <int32_t>code_of(keys[i - 1])) & (code >= limits.first_cut)]
