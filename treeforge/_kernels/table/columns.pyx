@@ -1,9 +1,7 @@
 from libc.stdint cimport uintptr_t
 
+from treeforge._kernels.common.numbers cimport bit_length
 from treeforge._kernels.table.cells cimport FLOAT32, FLOAT64, CellType, cell_type, read_cell
-
-cdef enum:
-    BISECTION_COST = 16  # in entries that could be passed over in the same time
 
 
 cdef class Columns(Workspace):
@@ -46,19 +44,19 @@ cdef class Columns(Workspace):
         """How many of the node's rows the column has entries for. If it is sparse, `positions` says which."""
         if not self.is_sparse:
             return n
-        cdef int64_t start = self.indptr[feature], stop = self.indptr[feature + 1], entry = start
+        cdef int64_t start = self.indptr[feature], stop = self.indptr[feature + 1]
         cdef int i, count = 0
-        if stop - start < <int64_t>n * BISECTION_COST:
+        if stop - start <= <int64_t>n * (bit_length(count_candidates(self, feature) | 1) + 2):
             for i in range(stop - start):
                 self.offsets[count] = i
                 count += self.place[self.indices[start + i]] > 0
             for i in range(count):
                 self.positions[i] = self.place[self.indices[start + self.offsets[i]]] - 1
         else:
+            bisect(self, feature, rows, n, self.offsets)
             for i in range(n):
-                entry = bisect(self, entry, stop, rows[i])
-                self.offsets[count], self.positions[count] = entry - start, i
-                count += entry < stop and self.indices[entry] == rows[i]
+                self.offsets[count], self.positions[count] = self.offsets[i], i
+                count += self.indices[start + self.offsets[i]] == rows[i]
         return count
 
     cdef void read(self, int feature, const int32_t* rows, int count, double* values) noexcept nogil:
@@ -81,8 +79,12 @@ cdef class Columns(Workspace):
     cdef double value(self, int feature, int32_t row) noexcept nogil:
         if not self.is_sparse:
             return read_cell(self.cells[feature], row)
-        cdef int64_t stop = self.indptr[feature + 1], entry = bisect(self, self.indptr[feature], stop, row)
-        return self.data[entry] if entry < stop and self.indices[entry] == row else 0
+        cdef int64_t start = self.indptr[feature]
+        cdef int32_t offset
+        if start == self.indptr[feature + 1]:
+            return 0
+        bisect(self, feature, &row, 1, &offset)
+        return self.data[start + offset] if self.indices[start + offset] == row else 0
 
 
 cdef inline void read_rows(Cells cells, const int32_t* rows, Py_ssize_t n, double* values) noexcept nogil:
@@ -91,11 +93,22 @@ cdef inline void read_rows(Cells cells, const int32_t* rows, Py_ssize_t n, doubl
         values[i] = read_cell(cells, rows[i])
 
 
-cdef inline int64_t bisect(Columns columns, int64_t start, int64_t stop, int32_t row) noexcept nogil:
-    """The first entry whose row is not below `row`."""
-    cdef int64_t half, size = stop - start
+cdef inline int count_candidates(Columns columns, int feature) noexcept nogil:
+    """The entries among which a row's may be. In a nearly full column, it is not far before the row's own number."""
+    cdef int64_t n_entries = columns.indptr[feature + 1] - columns.indptr[feature]
+    return min(n_entries, columns.n_rows - n_entries + 1)
+
+
+cdef inline void bisect(Columns columns, int feature, const int32_t* rows, int n, int32_t* offsets) noexcept nogil:
+    """Where each row's entry is, if it has one. All rows take a step together, so that no read waits for another."""
+    cdef const int32_t* indices = &columns.indices[columns.indptr[feature]]
+    cdef int32_t n_entries = columns.indptr[feature + 1] - columns.indptr[feature], n_zeros = columns.n_rows - n_entries
+    cdef int32_t half, size = count_candidates(columns, feature)
+    cdef Py_ssize_t i
+    for i in range(n):
+        offsets[i] = max(0, min(rows[i] - n_zeros, n_entries - size))
     while size > 1:
         half = size // 2
-        start += half * (columns.indices[start + half - 1] < row)
+        for i in range(n):
+            offsets[i] += half & -<int32_t>(indices[offsets[i] + half] <= rows[i])
         size -= half
-    return start + (size > 0 and columns.indices[start] < row)
