@@ -7,15 +7,14 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import problems
-from treeforge._data.sparse import by_row, read_by_column
+from treeforge._data.sparse import read_by_column
 from treeforge._kernels.grow.settings import Settings
 from treeforge._kernels.table.layout import Dense
 from treeforge._sampling.all_rows import AllRows
 from treeforge._sampling.bootstrap import Bootstrap
 from treeforge._tasks.classification import Classification
 from treeforge._tasks.regression import Regression
-from treeforge._training.builder import TreePlan, build_trees
-from treeforge._training.ranks import rank_columns
+from treeforge._training.builder import TreePlan, build_trees, index_table
 
 WEIGHTS = problems.WEIGHTS | {
     "near a byte": lambda rng, n: rng.integers(1, 90, size=n),  # small nodes add up their weights in bytes
@@ -74,12 +73,14 @@ class Case:
             Bootstrap(self.n_rows, weights, self.n_rows) if self.bootstrap else AllRows(self.n_rows, weights),
         )
 
-    def grow(self, X, targets, sampler, **settings):
-        """The bytes of each array of two trees. The second grows in the buffers that the first has used."""
+    def grow(self, X, targets, sampler, n_trees=10**6, **settings):
+        """The bytes of each array of two trees. The second grows in the buffers that the first has used.
+
+        `n_trees` is the size of the forest that the table is indexed for.
+        """
         table = read_by_column(X) if sparse.issparse(X) else Dense((X,), X.shape)
         settings = Settings(**{"max_features": X.shape[1], **self.settings, **settings})
-        rows = by_row(table) if sparse.issparse(X) else None
-        ranks = None if rows or settings.random_thresholds else rank_columns(table, np.arange(X.shape[1]), 1)
+        rows, ranks = index_table(table, settings, n_trees, 1)
         task = Regression(n_values=self.n_outputs)
         if self.criterion in problems.CLASSIFYING:
             task = Classification((np.arange(self.n_values or 2),) * self.n_outputs)

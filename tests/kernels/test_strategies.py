@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from problems import CLASSIFYING, CRITERIA
-from treeforge._kernels.grow.settings import Strategy
+from treeforge._kernels.grow.settings import ONE_CUT, Strategy
 from treeforge._sampling.all_rows import AllRows
 
 ALWAYS = 2**31 - 1
@@ -124,6 +124,17 @@ def test_every_strategy_finds_the_same_sets_of_levels(criterion, shuffle_rare_le
 def test_every_strategy_grows_the_same_trees_on_any_mixture(criterion, data):
     case = data.draw(cases(criterion))
     check_strategies(case, *case.make(), max_depth=30)
+
+
+@pytest.mark.parametrize("criterion", CRITERIA)
+@given(data=st.data())
+def test_random_thresholds_are_the_same_from_ranks_as_from_values(criterion, data):
+    case = data.draw(cases(criterion))
+    problem, settings = case.make(), {"max_depth": 30, "random_thresholds": True}
+    from_values = case.grow(*problem, n_trees=0, strategy=PLAIN, **settings)
+    for strategy in ONE_CUT, Strategy(subtree_bytes=400):
+        is_same = case.grow(*problem, strategy=strategy, **settings) == from_values
+        assert is_same
 
 
 @pytest.mark.parametrize("criterion", CRITERIA)

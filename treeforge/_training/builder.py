@@ -1,5 +1,6 @@
 """Growing one tree. Threads, processes and Dask all drive a `TreeBuilder`."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from functools import partial
@@ -30,6 +31,8 @@ from treeforge._sampling.sampler import Sampler
 from treeforge._training.ranks import rank_columns
 from treeforge._training.settings import Arguments, plan_settings
 
+READS_PER_RANK = 24  # random thresholds repay the ranking of a cell if they would read it so often
+
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
@@ -48,7 +51,7 @@ class TreePlan(StaysAligned):
 
     table: Table
     by_row: Sparse | None  # a sparse table once more
-    ranks: Ranks | None  # random thresholds need none, and a sparse column's few values are ranked in each node
+    ranks: Ranks | None  # a few random trees need none, and a sparse column's few values are ranked in each node
     task: Task
     targets: Targets
     sampler: Sampler
@@ -70,16 +73,24 @@ def plan_trees(arguments: Arguments, data: TrainingSet, n_threads: int) -> TreeP
     table, task, targets, sampler = data.table, data.task, data.targets, data.sampler
     task.find_criterion(arguments.tree.criterion).check_targets(targets, sampler.weights)
     settings = plan_settings(arguments, data.schema, task, sampler.n_weighted_rows)
-    (rows, ranks), tree = index_table(table, settings, n_threads), arguments.tree
+    n_trees, tree = 0 if arguments.build_on_copy else arguments.n_estimators, arguments.tree
+    rows, ranks = index_table(table, settings, n_trees, n_threads)
     alpha, build_on_copy = float(tree.ccp_alpha), arguments.build_on_copy
     return TreePlan(table, rows, ranks, task, targets, sampler, tree.criterion, settings, alpha, build_on_copy)
 
 
-def index_table(table: Table, settings: Settings, n_threads: int) -> tuple[Sparse | None, Ranks | None]:
-    """A plan's `by_row` and `ranks`."""
+def index_table(table: Table, settings: Settings, n_trees: int, n_threads: int) -> tuple[Sparse | None, Ranks | None]:
+    """A plan's `by_row` and `ranks`, for so many trees that grow on the table itself."""
     if isinstance(table, Sparse):
         return by_row(table), None
-    return None, None if settings.random_thresholds else rank_columns(table, np.arange(table.shape[1]), n_threads)
+    features = np.arange(table.shape[1])
+    if not settings.random_thresholds:
+        return None, rank_columns(table, features, n_threads)
+    depth = min(settings.max_depth or math.inf, math.log2(settings.max_leaf_nodes or table.shape[0]))
+    if n_trees * depth * settings.max_features < READS_PER_RANK * len(features):
+        return None, None
+    ordered = features if settings.n_levels is None else features[settings.n_levels == 0]
+    return None, rank_columns(table, ordered, n_threads, keeps_values=True) if len(ordered) else None
 
 
 class TreeBuilder:

@@ -63,7 +63,7 @@ def _build_tree(plan: TreePlan, seed: int) -> Tree:
     settings = replace(plan.settings, n_levels=own_levels)
     targets = subsample.draw(len(rows), len(rows), seed).astype(np.float64)[:, None]
     own = TreePlan(
-        table, *index_table(table, settings, 1), Regression(), targets, AllRows(len(rows)), plan.criterion, settings
+        table, *index_table(table, settings, 0, 1), Regression(), targets, AllRows(len(rows)), plan.criterion, settings
     )
     builder = TreeBuilder(own)
     tree = builder.build(seed)

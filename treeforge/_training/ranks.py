@@ -1,6 +1,7 @@
 """The columns' rank codes, made once for a whole forest."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,17 +19,18 @@ CELLS_PER_THREAD = 1 << 15  # fewer are not worth starting a thread for
 CELLS_PER_TASK = 1 << 24
 
 
-def rank_columns(table: Dense, features: NDArray[np.int64], n_threads: int) -> Ranks:
+def rank_columns(table: Dense, features: NDArray[np.int64], n_threads: int, keeps_values: bool = False) -> Ranks:
     n_rows, n_features = table.shape
     n_threads = min(n_threads, math.ceil(n_rows * n_features / CELLS_PER_THREAD))
     widest = min(max(block.itemsize for block in table.blocks), math.ceil(n_rows.bit_length() / 8))
     by_column = np.zeros((n_features, n_rows * widest + SPARE_BYTES), np.uint8)
     bits, has_missing = np.zeros(n_features, np.uint8), np.zeros(n_features, np.uint8)
+    values = [np.zeros(1)] * n_features if keeps_values else []
 
     largest_group = max(1, min(GROUP_BYTES // (8 * n_rows), max(GROUP_COLUMNS, CELLS_PER_THREAD // n_rows)))
     n_groups = n_threads * math.ceil(len(features) / (largest_group * n_threads))
     groups = np.array_split(features, max(1, n_groups))
-    _rank_groups(Columns(table), groups, (by_column, bits, has_missing), n_threads)
+    _rank_groups(Columns(table), groups, (by_column, bits, has_missing, values), n_threads)
     if bits.max() > UNALIGNED_BITS:
         bits += -bits % 8
 
@@ -39,12 +41,10 @@ def rank_columns(table: Dense, features: NDArray[np.int64], n_threads: int) -> R
         presort.transpose(by_column, bits, by_row, n_rows * index // n_parts, n_rows * (index + 1) // n_parts)
 
     run_tasks(transpose_part, range(n_parts), n_threads)
-    return Ranks(by_column, by_row, bits, has_missing)
+    return Ranks(by_column, by_row, bits, has_missing, tuple(values))
 
 
-def _rank_groups(
-    columns: Columns, groups: list[NDArray[np.int64]], out: tuple[NDArray[np.uint8], ...], n_threads: int
-) -> None:
+def _rank_groups(columns: Columns, groups: list[NDArray[np.int64]], out: tuple[Any, ...], n_threads: int) -> None:
     """The threads' buffers are freed on return, before the second copy of the codes is made."""
     presorter = per_thread(lambda: presort.Presorter(columns, len(groups[0])))
     run_tasks(lambda group: presorter().rank(group, *out), groups, n_threads)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from treeforge._data.schema import Schema
 from treeforge._data.tables import order_by_feature
-from treeforge._kernels.grow.settings import Settings
+from treeforge._kernels.grow.settings import ONE_CUT, Settings, Strategy
 from treeforge._kernels.table.layout import Targets
 from treeforge._model.fitted import TreeArguments
 from treeforge._model.task import Task
@@ -116,6 +116,7 @@ def plan_settings(arguments: Arguments, schema: Schema, task: Task, n_rows: int)
         monotonic=_read_constraints(tree.monotonic_cst, schema, task),
         n_levels=schema.n_levels,
         shuffle_rare_levels=arguments.is_forest,
+        strategy=ONE_CUT if tree.splitter == "random" else Strategy(),
     )
 
 

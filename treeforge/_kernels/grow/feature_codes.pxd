@@ -12,6 +12,7 @@ from treeforge._kernels.table.columns cimport Columns
 cdef struct Feature:
     const uint8_t* by_column  # its rank codes, or NULL
     const uint8_t* by_row
+    const double* values  # of each code, for random thresholds
     int32_t n_levels, mask
     uint8_t width, has_missing, shift  # the last is for `by_row`
     signed char direction

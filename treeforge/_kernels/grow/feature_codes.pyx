@@ -1,10 +1,11 @@
-from libc.float cimport DBL_MAX
-from libc.math cimport INFINITY, isnan
+from libc.math cimport isnan
 from libc.stdint cimport INT32_MAX, int64_t
 
+from treeforge._kernels.common.numbers cimport bit_length
 from treeforge._kernels.common.random cimport mix, next_below, next_fraction
 from treeforge._kernels.grow.level_orders cimport Orders, choose_order
 from treeforge._kernels.grow.levels cimport look_up
+from treeforge._kernels.grow.random_thresholds cimport draw_threshold, find_code_above
 from treeforge._kernels.grow.split_search cimport MISSING_LEFT, MISSING_RIGHT, NO_MISSING, Ordering
 from treeforge._kernels.simd.vectors cimport Extent, Span, simd
 from treeforge._kernels.table.ranking cimport Ranking, rank
@@ -15,6 +16,10 @@ import numpy as np
 cdef enum:
     TRUSTED_ROWS = 100
     TRUSTED_TELLING_ROWS = 16  # for levels that explain half of the variance or more
+
+cdef enum:
+    ROWS_PER_STEP = 6  # so many rows' values are compared in the time of one step of a bisection
+    FEW_CODES = 8  # whose values share a cache line
 
 
 cdef class FeatureCodes(Workspace):
@@ -36,12 +41,17 @@ cdef class FeatureCodes(Workspace):
         if n_levels is not None:
             self.levels = Levels(columns.n_rows, np.max(n_levels) + 1, split_search.sorter)
             if settings.shuffle_rare_levels or settings.random_thresholds:
-                self.level_orders = LevelOrders(self.search.criterion, self.search.sorter, n_levels, self.random_thresholds)
+                self.level_orders = LevelOrders(
+                    split_search.criterion, split_search.sorter, n_levels, self.random_thresholds
+                )
             for f in range(columns.n_features):
                 self.features[f].n_levels = n_levels[f]
         if ranks is not None:
             locate_ranks(self, ranks.by_column, ranks.by_row, ranks.bits, ranks.has_missing)
-            if ranks.bits.all() and 2 * (ranks.by_row.shape[1] // 4) <= settings.max_features * simd.lanes:
+            for f, values in enumerate(ranks.values):
+                self.features[f].values = first_of(values)
+            is_whole = self.random_thresholds or ranks.bits.all()  # a screen reads every feature from the subtree
+            if is_whole and ranks.by_row.shape[1] // 4 <= settings.max_features * min(simd.lanes // 2, 4):
                 self.subtree = SubtreeCodes(ranks.by_row, settings.strategy.subtree_bytes)
             self.by_row_rows = min(ranks.break_even(settings.max_features) * settings.strategy.by_row_bias, INT32_MAX)
 
@@ -55,6 +65,8 @@ cdef class FeatureCodes(Workspace):
             return try_random_levels(self) if self.random_thresholds else try_levels(self)
         if column.width:
             ordering.n_coded, ordering.span = self.n, gather(self, column, self.rows, self.n, ordering.codes)
+            if self.random_thresholds:
+                return try_random_rank(self, column, mix(self.node_seed - draw))
             return try_ranks(self, column.has_missing and ordering.span.low == 0)
 
         ordering.n_coded, ordering.positions = self.columns.find(feature, self.rows, self.n), self.columns.positions
@@ -70,6 +82,10 @@ cdef class FeatureCodes(Workspace):
         rank(self.values, n_codes(self), ordering.codes, self.search.sorter, &ranking)
         ordering.span = Span(0, ranking.highest)
         return try_ranks(self, ranking.has_missing)
+
+
+cdef const double* first_of(const double[::1] values) noexcept:
+    return &values[0]
 
 
 cdef locate_ranks(
@@ -146,27 +162,38 @@ cdef int try_missing_on_both_sides(FeatureCodes self) except -1 nogil:
 
 cdef int try_random_threshold(FeatureCodes self, uint64_t random) except -1 nogil:
     cdef Ordering* ordering = self.search.next
-    cdef Extent extent = simd.extent(self.values, n_codes(self))
-    cdef bint missing_left = False
-    if extent.low < extent.high:
-        ordering.threshold = threshold_between(extent.low, extent.high, next_fraction(&random))
-        missing_left = extent.has_missing and next_below(&random, 2)
-    elif extent.low == extent.high and extent.has_missing:
-        ordering.threshold = extent.low
-    else:
+    if not draw_threshold(ordering, simd.extent(self.values, n_codes(self)), random):
         return False
-    ordering.threshold += 0.0  # which of -0.0 and 0.0 is found lowest depends on the number of lanes
-    simd.compare(self.values, n_codes(self), ordering.threshold, missing_left, ordering.codes)
-    ordering.span = Span(0, 1)
-    ordering.missing = NO_MISSING if not extent.has_missing else MISSING_LEFT if missing_left else MISSING_RIGHT
-    self.search.try_next()
+    simd.compare(self.values, n_codes(self), ordering.threshold, ordering.missing == MISSING_LEFT, ordering.codes)
+    self.search.try_cut(1)
     return True
 
 
-cdef inline double threshold_between(double low, double high, double fraction) noexcept nogil:
-    """An infinity is split off first, since no draw is uniform up to it."""
-    cdef double threshold = DBL_MAX if high == INFINITY else low * (1 - fraction) + high * fraction
-    return threshold if low <= threshold < high else low
+cdef inline int try_random_rank(FeatureCodes self, const Feature* column, uint64_t random) except -1 nogil:
+    """The same threshold as from the rows' values, though only those of a few codes are read."""
+    cdef Ordering* ordering = self.search.next
+    cdef int32_t* codes = ordering.codes
+    cdef const double* values = column.values
+    cdef int32_t low = ordering.span.low, high = ordering.span.high
+    cdef bint has_missing = column.has_missing and low == 0
+    cdef int i, n = self.n
+    if low == high:
+        return False
+    if has_missing:
+        low = high
+        for i in range(n):
+            low = min(low, codes[i] if codes[i] else high)
+    draw_threshold(ordering, Extent(values[low], values[high], has_missing), random)
+    cdef double threshold = ordering.threshold
+    if n < ROWS_PER_STEP * bit_length(high - low | 1) and high - low > FEW_CODES and not has_missing:
+        for i in range(n):
+            codes[i] = values[codes[i]] > threshold
+        self.search.try_cut(1)
+        return True
+    for i in range(n if ordering.missing == MISSING_RIGHT else 0):
+        codes[i] = codes[i] if codes[i] else high + 1
+    self.search.try_cut(find_code_above(values, low, high, threshold))
+    return True
 
 
 cdef int try_levels(FeatureCodes self) except -1 nogil:
@@ -206,12 +233,9 @@ cdef int try_random_levels(FeatureCodes self) except -1 nogil:
     cdef uint64_t random = mix(self.node_seed - ordering.draw)
     cdef const int32_t* order = choose_order(drawn_orders(self, ordering.feature), next_fraction(&random))
     span = look_up(order, ordering.codes, self.n, ordering.codes)
-    cdef int32_t last_left = span.low + next_below(&random, span.high - span.low)
-    cdef int i
-    for i in range(self.n):
-        ordering.codes[i] = ordering.codes[i] > last_left
-    ordering.n_coded, ordering.span = self.n, Span(0, 1)
-    return try_ranks(self, False)
+    ordering.n_coded = self.n
+    self.search.try_cut(span.low + 1 + next_below(&random, span.high - span.low))
+    return True
 
 
 cdef inline int count_trusted_levels(FeatureCodes self, int32_t feature) except -1 nogil:

@@ -28,6 +28,10 @@ class Strategy:
     sparse_bound: bool = True  # pass over a sparse column that has too few entries in the node to win
 
 
+# With one cut for each feature, no way of trying many at once repays its preparation.
+ONE_CUT = Strategy(pair_rows=5, bin_rows=2**31 - 1, screen_rows=0, skip_runs=False, median_lists=False)
+
+
 @dataclass(frozen=True, slots=True)
 class Settings(StaysAligned):
     """Counts of rows are of distinct rows. Whole numbers fit an int32."""

@@ -38,7 +38,7 @@ cdef class SplitSearch(Workspace):
     cdef int32_t* open  # the bins or rows whose bounds have not ruled them out
 
     cdef Ordering orderings[3]
-    cdef Ordering* next  # fill this, then call `try_next`
+    cdef Ordering* next  # fill this, then call `try_next` or `try_cut`
     cdef Ordering* deferred  # bounded, but not yet scanned
     cdef Ordering* best
     cdef bint has_deferred
@@ -46,6 +46,7 @@ cdef class SplitSearch(Workspace):
 
     cdef void start_node(self) noexcept nogil
     cdef int try_next(self) except -1 nogil
+    cdef int try_cut(self, int32_t cut) except -1 nogil
     cdef int finish_node(self) except -1 nogil
 
 

@@ -4,7 +4,7 @@ from libc.stdint cimport INT32_MAX, uint64_t
 from treeforge._kernels.common.numbers cimport bit_length
 from treeforge._kernels.common.sorting cimport code_of, make_key, position_of
 from treeforge._kernels.grow.criteria.base cimport MAX_BINS, Shortcuts
-from treeforge._kernels.simd.vectors cimport Bounds, simd
+from treeforge._kernels.simd.vectors cimport Bounds, Span, simd
 
 cdef enum:
     MIN_BINS = 16
@@ -57,6 +57,20 @@ cdef class SplitSearch(Workspace):
                 set_gain_to_beat(self, ordering)  # only the scan looks for the middle
                 scan_all(self, ordering)
         elif is_sparse:
+            scan_sparse(self, ordering)
+        else:
+            scan_all(self, ordering)
+        if improves_best(self, ordering):
+            self.next, self.best = self.best, ordering
+        return 0
+
+    cdef int try_cut(self, int32_t cut) except -1 nogil:
+        """Try only one cut of the next ordering. If that is sparse, it may have no codes but the two beside it."""
+        cdef Ordering* ordering = self.next
+        self.criterion.effort.orderings += 1
+        ordering.span = Span(cut - 1, cut)
+        set_gain_to_beat(self, ordering)
+        if ordering.n_coded < self.criterion.n:
             scan_sparse(self, ordering)
         else:
             scan_all(self, ordering)

@@ -67,6 +67,7 @@ class Ranks:
     by_row: NDArray[np.uint8]
     bits: NDArray[np.uint8]
     has_missing: NDArray[np.uint8]
+    values: tuple[NDArray[np.float64], ...]  # of each column's codes, if random thresholds are to be drawn
 
     def break_even(self, n_tried: int) -> float:
         """The size of a node that touches as many cache lines by row as by column."""

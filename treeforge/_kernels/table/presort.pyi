@@ -7,6 +7,13 @@ _Bytes = NDArray[np.uint8]
 
 class Presorter:
     def __init__(self, columns: Columns, group_size: int) -> None: ...
-    def rank(self, features: NDArray[np.int64], by_column: _Bytes, bits: _Bytes, has_missing: _Bytes) -> None: ...
+    def rank(
+        self,
+        features: NDArray[np.int64],
+        by_column: _Bytes,
+        bits: _Bytes,
+        has_missing: _Bytes,
+        values: list[NDArray[np.float64]],
+    ) -> None: ...
 
 def transpose(by_column: _Bytes, bits: _Bytes, by_row: _Bytes, start: int, stop: int) -> None: ...

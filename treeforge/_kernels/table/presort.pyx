@@ -11,6 +11,8 @@ from treeforge._kernels.table.cells cimport FLOAT32, FLOAT64, Cells, read_cell
 from treeforge._kernels.table.columns cimport Columns
 from treeforge._kernels.table.ranking cimport Ranking, rank
 
+import numpy as np
+
 cdef enum:
     TILE_ROWS = 128  # rows of a transposition that stay in the first-level cache
 
@@ -28,8 +30,19 @@ cdef class Presorter(Workspace):
         self.values = <double*>self.reserve(group_size * columns.n_rows, sizeof(double))
         self.codes = <int32_t*>self.reserve(columns.n_rows, sizeof(int32_t))
 
-    def rank(self, const int64_t[::1] features, uint8_t[:, ::1] by_column, uint8_t[::1] bits, uint8_t[::1] has_missing):
-        """Neighbouring columns are read together, since in a C-ordered array they share cache lines."""
+    def rank(
+        self,
+        const int64_t[::1] features,
+        uint8_t[:, ::1] by_column,
+        uint8_t[::1] bits,
+        uint8_t[::1] has_missing,
+        list values,
+    ):
+        """Neighbouring columns are read together, since in a C-ordered array they share cache lines.
+
+        Unless `values` is empty, each feature's place in it gets the value of each of its codes.
+        """
+        cdef bint keeps_values = len(values) > 0
         cdef Py_ssize_t n = self.columns.n_rows, n_members = features.shape[0], member, feature, tile, start, stop
         cdef Cells cells
         cdef Ranking ranking
@@ -53,6 +66,19 @@ cdef class Presorter(Workspace):
                 bits[feature], has_missing[feature] = bit_length(ranking.highest | 1), ranking.has_missing
                 count_work(&self.sorter.work, n)
                 write_codes(self.codes, n, (bits[feature] + 7) // 8, &by_column[feature, 0])
+                if keeps_values:
+                    with gil:
+                        values[feature] = list_values(self.values + member * n, self.codes, n, ranking.highest + 1)
+
+
+cdef list_values(const double* values, const int32_t* codes, Py_ssize_t n, Py_ssize_t n_codes):
+    array = np.empty(n_codes)
+    cdef double[::1] of_code = array
+    cdef Py_ssize_t row
+    with nogil:
+        for row in range(n):
+            of_code[codes[row]] = values[row]
+    return array
 
 
 cdef inline void fetch_ahead(Cells cells, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:

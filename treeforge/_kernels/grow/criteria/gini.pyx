@@ -38,8 +38,10 @@ cdef class Gini(ClassCounts):
         if not self.is_incremental and self.n_present == 2:  # the gain of parting the two classes
             product = <double>self.totals[self.present[0]] * self.totals[self.present[1]]
             self.unbeatable_gain = 2 * (product * product) / (product * weight)
+        elif self.counts and weight <= MAX_PAIR_WEIGHT:
+            self.unbeatable_gain = self.n_outputs * self.weight - self.node.unsplit
         if self.pack_for_pairs():
-            self.shortcuts.has_pairs, self.unbeatable_gain = True, self.n_outputs * self.weight - self.node.unsplit
+            self.shortcuts.has_pairs = True
         elif self.n <= self.pair_rows:
             if self.n > 2:
                 self.offer_coarse_pairs(1 if self.n_present == 2 else self.n_present, 2 if self.n_present == 2 else 1)
