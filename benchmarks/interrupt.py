@@ -66,6 +66,8 @@ def fits(X, y, n_jobs):
     yield "extra trees", tf.ExtraTreesRegressor(n_jobs=n_jobs).fit, X, y
     yield "100 outputs", forest.fit, (wide := rng.random((few, 250))), rng.random((few, 100))
     yield "absolute error", tf.DecisionTreeRegressor(criterion="absolute_error").fit, wide, y[:few]
+    stump, long = tf.DecisionTreeRegressor(criterion="absolute_error", max_depth=1), rng.random((3 * len(X), 1))
+    yield "absolute error, one large node", stump.fit, long, rng.random(len(long))
     entropy = tf.DecisionTreeClassifier(criterion="entropy", class_weight="balanced")
     yield "entropy, 1,000 weighted classes", entropy.fit, X[:some], (y[:some] * 1000).astype(int)
     yield "ranking one column", tree.fit, (column := rng.random((10 * len(X), 1))), column[:, 0]

@@ -80,7 +80,7 @@ class Case:
         """
         table = read_by_column(X) if sparse.issparse(X) else Dense((X,), X.shape)
         settings = Settings(**{"max_features": X.shape[1], **self.settings, **settings})
-        rows, ranks = index_table(table, settings, n_trees, 1)
+        rows, ranks = index_table(table, settings, sampler, n_trees, 1)
         task = Regression(n_values=self.n_outputs)
         if self.criterion in problems.CLASSIFYING:
             task = Classification((np.arange(self.n_values or 2),) * self.n_outputs)

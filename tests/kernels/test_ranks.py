@@ -7,7 +7,10 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from problems import COLUMNS, make_features
+from treeforge._kernels.grow.settings import Settings
 from treeforge._kernels.table.layout import Dense
+from treeforge._sampling.bootstrap import Bootstrap
+from treeforge._training.builder import index_table
 from treeforge._training.ranks import rank_columns
 
 INTEGERS = ["u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8"]
@@ -87,3 +90,13 @@ def test_blocks_of_any_layout_are_ranked_on_any_number_of_threads(n_threads):
 @pytest.mark.parametrize(("ranked", "bits"), [([], [0, 0, 0]), ([1], [0, 9, 0]), ([0, 2], [9, 0, 9])])
 def test_a_column_that_is_left_out_takes_no_room(ranked, bits):
     assert check_ranks(np.random.default_rng(0).normal(size=(300, 3)), ranked=ranked) == bits
+
+
+@pytest.mark.parametrize(("n_trees", "n_draws", "is_ranked"), [(20, 5000, True), (1, 5000, False), (20, 50, False)])
+def test_columns_are_ranked_for_random_thresholds_only_if_the_trees_read_them_often(n_trees, n_draws, is_ranked):
+    X = np.random.default_rng(0).normal(size=(5000, 4))
+    settings, sampler = Settings(max_features=2, random_thresholds=True), Bootstrap(5000, None, n_draws)
+    _, ranks = index_table(Dense((X,), X.shape), settings, sampler, n_trees, 1)
+    assert (ranks is not None) == is_ranked
+    if is_ranked:
+        assert np.array_equal(ranks.values, np.sort(X.T))

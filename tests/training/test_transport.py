@@ -48,11 +48,12 @@ def test_a_bare_array_would_arrive_unaligned():
         (tf.RandomForestClassifier(2, categorical_features=[0]), X),
         (tf.RandomForestClassifier(2, bootstrap=False), scipy.sparse.csr_array(X)),
         (tf.RandomForestRegressor(2, criterion="absolute_error", keep_targets=True), np.asfortranarray(X, np.float32)),
+        (tf.ExtraTreesRegressor(30), X),
     ],
 )
 def test_the_data_and_the_trees_arrive_aligned(forest, table):
     arguments = forest._plan_fit()
-    plan = plan_trees(arguments, read_training_set(arguments, table, y, weights), 1)
+    plan = plan_trees(arguments, read_training_set(arguments, table, y, weights), 1, forest.n_estimators)
     assert_arrives_aligned(plan)
     assert_arrives_aligned(forest.fit(table, y)._fitted.trees)
     here, there = arrays_in(build_trees(plan, [1, 2])), arrays_in(build_trees(sent(plan), [1, 2]))

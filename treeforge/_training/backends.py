@@ -23,7 +23,7 @@ def build_forest(arguments: Arguments, data: TrainingSet, seeds: Sequence[int]) 
     # Dask's backend counts the cluster, whatever is asked, and an adaptive one may have no worker just now.
     n_workers = 1 if n_jobs == 1 else max(1, backend.effective_n_jobs(n_jobs))
     on_threads = getattr(backend, "supports_sharedmem", False)
-    plan = plan_trees(arguments, data, n_workers if on_threads else min(n_workers, cpu_count()))
+    plan = plan_trees(arguments, data, n_workers if on_threads else min(n_workers, cpu_count()), len(seeds))
     with show_progress(len(seeds), arguments.verbose) as on_tree:
         if hasattr(backend, "client") and n_jobs != 1 and len(seeds) > 1:
             with backend.retrieval_context():  # frees the thread, if this fit is itself a task on the cluster

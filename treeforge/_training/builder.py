@@ -69,28 +69,35 @@ class TreePlan(StaysAligned):
         return count_bytes(self)
 
 
-def plan_trees(arguments: Arguments, data: TrainingSet, n_threads: int) -> TreePlan:
-    table, task, targets, sampler = data.table, data.task, data.targets, data.sampler
-    task.find_criterion(arguments.tree.criterion).check_targets(targets, sampler.weights)
+def plan_trees(arguments: Arguments, data: TrainingSet, n_threads: int, n_trees: int = 1) -> TreePlan:
+    table, task, targets, sampler, tree = data.table, data.task, data.targets, data.sampler, arguments.tree
+    task.find_criterion(tree.criterion).check_targets(targets, sampler.weights)
     settings = plan_settings(arguments, data.schema, task, sampler.n_weighted_rows)
-    n_trees, tree = 0 if arguments.build_on_copy else arguments.n_estimators, arguments.tree
-    rows, ranks = index_table(table, settings, n_trees, n_threads)
     alpha, build_on_copy = float(tree.ccp_alpha), arguments.build_on_copy
+    rows, ranks = index_table(table, settings, sampler, 0 if build_on_copy else n_trees, n_threads)
     return TreePlan(table, rows, ranks, task, targets, sampler, tree.criterion, settings, alpha, build_on_copy)
 
 
-def index_table(table: Table, settings: Settings, n_trees: int, n_threads: int) -> tuple[Sparse | None, Ranks | None]:
+def index_table(
+    table: Table, settings: Settings, sampler: Sampler, n_trees: int, n_threads: int
+) -> tuple[Sparse | None, Ranks | None]:
     """A plan's `by_row` and `ranks`, for so many trees that grow on the table itself."""
     if isinstance(table, Sparse):
         return by_row(table), None
     features = np.arange(table.shape[1])
     if not settings.random_thresholds:
         return None, rank_columns(table, features, n_threads)
-    depth = min(settings.max_depth or math.inf, math.log2(settings.max_leaf_nodes or table.shape[0]))
-    if n_trees * depth * settings.max_features < READS_PER_RANK * len(features):
-        return None, None
     ordered = features if settings.n_levels is None else features[settings.n_levels == 0]
-    return None, rank_columns(table, ordered, n_threads, keeps_values=True) if len(ordered) else None
+    if n_trees > 1 and 0 < READS_PER_RANK * len(ordered) <= n_trees * _count_reads(settings, sampler):
+        return None, rank_columns(table, ordered, n_threads, keeps_values=True)
+    return None, None
+
+
+def _count_reads(settings: Settings, sampler: Sampler) -> float:
+    """About how many cells a tree reads, for each row of the table."""
+    n_rows = int(np.count_nonzero(sampler.mark_bag(0)))
+    depth = min(settings.max_depth or math.inf, math.log2(min(settings.max_leaf_nodes or n_rows, n_rows) or 1))
+    return depth * settings.max_features * n_rows / sampler.n_rows
 
 
 class TreeBuilder:

@@ -56,16 +56,16 @@ class IsolationArguments(Arguments):
 
 def _build_tree(plan: TreePlan, seed: int) -> Tree:
     assert isinstance(plan.task, Isolation)
-    rows = np.unique(plan.sampler.list_rows(seed))
+    rows = np.sort(plan.sampler.list_rows(seed))
+    rows = rows[np.append(True, rows[1:] != rows[:-1])]  # np.unique takes several times as long
     table, features = _copy_cells(plan, rows, plan.task.draw_features(plan.table.shape[1], seed))
     n_levels = plan.settings.n_levels
     own_levels = n_levels[features] if n_levels is not None and n_levels[features].any() else None
     settings = replace(plan.settings, n_levels=own_levels)
     targets = subsample.draw(len(rows), len(rows), seed).astype(np.float64)[:, None]
-    own = TreePlan(
-        table, *index_table(table, settings, 0, 1), Regression(), targets, AllRows(len(rows)), plan.criterion, settings
-    )
-    builder = TreeBuilder(own)
+    sampler = AllRows(len(rows))
+    by_row, ranks = index_table(table, settings, sampler, n_trees=1, n_threads=1)
+    builder = TreeBuilder(TreePlan(table, by_row, ranks, Regression(), targets, sampler, plan.criterion, settings))
     tree = builder.build(seed)
 
     routing, n_rows = tree.routing, tree.leaves.n_rows

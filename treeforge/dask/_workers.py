@@ -50,11 +50,13 @@ def cut(
     return [[take(pick_rows(shuffled, *run)) for run in of_load] for of_load in runs]
 
 
-def join(pieces: list[list[Piece]], *, layout: Layout, arguments: Arguments, n_threads: int) -> list[TreePlan]:
-    """One load, from what each partition gave to it."""
+def join(
+    pieces: list[list[Piece]], *, layout: Layout, arguments: Arguments, n_threads: int, n_trees: int
+) -> list[TreePlan]:
+    """One load, from what each partition gave to it. About `n_trees` will grow on each of its samples."""
     with errors_in("one of the samples"):
         samples = (_join_sample(of_sample, layout, arguments) for of_sample in zip(*pieces, strict=True))
-        return [plan_trees(arguments, sample, n_threads) for sample in samples]
+        return [plan_trees(arguments, sample, n_threads, n_trees) for sample in samples]
 
 
 def grow(load: list[TreePlan], index: int, seeds: Sequence[int]) -> list[Tree]:

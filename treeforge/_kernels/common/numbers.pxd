@@ -1,12 +1,17 @@
 """Exponents and logarithms from plain arithmetic. The C library's logarithm differs between platforms."""
 
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from treeforge._kernels.simd.compiler cimport leading_zeros64
 
 cdef union DoubleBits:
     double number
     int64_t bits
+
+
+cdef union FloatBits:
+    float number
+    int32_t bits
 
 
 cdef inline int bit_length(uint64_t value) noexcept nogil:

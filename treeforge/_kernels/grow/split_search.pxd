@@ -1,5 +1,6 @@
 from libc.stdint cimport int32_t
 
+from treeforge._kernels.common.numbers cimport FloatBits
 from treeforge._kernels.common.sorting cimport Sorter
 from treeforge._kernels.common.workspace cimport Workspace
 from treeforge._kernels.grow.criteria.base cimport Criterion
@@ -48,11 +49,6 @@ cdef class SplitSearch(Workspace):
     cdef int try_next(self) except -1 nogil
     cdef int try_cut(self, int32_t cut) except -1 nogil
     cdef int finish_node(self) except -1 nogil
-
-
-cdef union FloatBits:
-    float number
-    int32_t bits
 
 
 cdef inline int32_t float_bits(float number) noexcept nogil:

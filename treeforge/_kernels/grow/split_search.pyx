@@ -56,8 +56,6 @@ cdef class SplitSearch(Workspace):
             if ordering.cut.left_weight and ordering.cut.gain <= self.criterion.negligible_gain:
                 set_gain_to_beat(self, ordering)  # only the scan looks for the middle
                 scan_all(self, ordering)
-        elif is_sparse:
-            scan_sparse(self, ordering)
         else:
             scan_all(self, ordering)
         if improves_best(self, ordering):
@@ -70,10 +68,7 @@ cdef class SplitSearch(Workspace):
         self.criterion.effort.orderings += 1
         ordering.span = Span(cut - 1, cut)
         set_gain_to_beat(self, ordering)
-        if ordering.n_coded < self.criterion.n:
-            scan_sparse(self, ordering)
-        else:
-            scan_all(self, ordering)
+        scan_all(self, ordering)
         if improves_best(self, ordering):
             self.next, self.best = self.best, ordering
         return 0
@@ -114,6 +109,8 @@ cdef inline bint improves_best(SplitSearch self, Ordering* ordering) noexcept no
 
 
 cdef inline int scan_all(SplitSearch self, Ordering* ordering) except -1 nogil:
+    if ordering.n_coded < self.criterion.n:
+        return scan_sparse(self, ordering)
     self.criterion.clear()
     return scan_cuts(self, ordering, 0, ordering.span.low + 1, ordering.span.high)
 

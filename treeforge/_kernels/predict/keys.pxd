@@ -2,10 +2,7 @@
 
 from libc.stdint cimport INT32_MAX, int32_t
 
-
-cdef union FloatBits:
-    float number
-    int32_t bits
+from treeforge._kernels.common.numbers cimport FloatBits
 
 
 cdef inline int32_t float_key(float number) noexcept nogil:

@@ -10,7 +10,7 @@ cimport cython
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 from libc.stdlib cimport free
 
-from treeforge._kernels.predict.keys cimport FloatBits
+from treeforge._kernels.common.numbers cimport FloatBits
 from treeforge._kernels.predict.packing cimport (
     CATEGORICAL, FLAG_BITS, MAX_RECORDS, MISSING_LEFT, PackedForest, PackedTree, PackedSplit,
 )

@@ -55,7 +55,7 @@ def take_rows(table: Table, rows: slice) -> Table:
 
 
 @dataclass(frozen=True, slots=True)
-class Ranks:
+class Ranks(StaysAligned):
     """Each code is as narrow as its column allows, and is held twice.
 
     A large node streams through `by_column`, where a code is whole bytes. The rows of a small one lie far apart there,

@@ -182,7 +182,7 @@ cdef class AbsoluteError(Sums):
         cdef double distance = row.distance * scale
         row.tier, row.term = tier, row.weight * <int64_t>distance if self.counts else <int64_t>(row.weight * distance)
 
-    cdef void offer_lists(self) noexcept nogil:
+    cdef int offer_lists(self) except -1 nogil:
         cdef Py_ssize_t k, place, copy, link
         cdef Output* output
         cdef RankedRow row
@@ -196,11 +196,13 @@ cdef class AbsoluteError(Sums):
                     output.links[link + copy].value = output.links[link].value
                 output.first_links[row.position] = link
                 link += row.weight
+                count_work(&self.work, 2)
         self.shortcuts.has_pairs = True
         if self.n <= MAX_IDEAL_ROWS and self.n_outputs == 1 and self.has_whole_gains:
             self.unbeatable_gain = self.ideal_gain()
+        return 0
 
-    cdef double ideal_gain(self) noexcept nogil:
+    cdef double ideal_gain(self) except -1 nogil:
         """No feature does better than the targets' own order. Among few rows, one often does as well."""
         cdef double ideal = 0
         cdef int i
@@ -211,7 +213,7 @@ cdef class AbsoluteError(Sums):
             ideal = max(ideal, self.gains[i])
         return ideal
 
-    cdef void add_gains(self, Py_ssize_t k, const uint64_t* keys) noexcept nogil:
+    cdef int add_gains(self, Py_ssize_t k, const uint64_t* keys) except -1 nogil:
         """Add an output's part to the gain of each cut of the sorted rows, counting in steps of its first tier."""
         cdef Output* output = &self.outputs[k]
         cdef Py_ssize_t i, copy, taken = 0, last = self.weight - 1
@@ -224,8 +226,9 @@ cdef class AbsoluteError(Sums):
             for copy in range(USUAL_WEIGHT, weight):
                 order[taken + copy] = link + <int32_t>copy
             taken += weight
-        empty_list(output.links, self.weight, order, 1, self.savings[0])
-        empty_list(output.links, self.weight, order + last, -1, self.savings[1])
+            count_work(&self.work, 2)
+        empty_list(output.links, self.weight, order, 1, self.savings[0], &self.work)
+        empty_list(output.links, self.weight, order + last, -1, self.savings[1], &self.work)
         cdef int64_t steps, unsplit = self.savings[0][last]
         cdef double step = output.units[0] / 2
         taken = 0
@@ -233,6 +236,8 @@ cdef class AbsoluteError(Sums):
             taken += self.counts[position_of(keys[i - 1])]
             steps = self.savings[0][taken - 1] + self.savings[1][last - taken] - unsplit
             self.gains[i] = (self.gains[i] if k else 0) + steps * step
+            count_work(&self.work, 2)
+        return 0
 
     cdef int pair(self, const int32_t* codes, const Limits* limits, Cut* best) except -1 nogil:
         """The lists give the very gains of the scan if those are whole. Otherwise they leave it a few cuts to try."""
@@ -246,7 +251,6 @@ cdef class AbsoluteError(Sums):
         for i in range(self.n_outputs):
             self.add_gains(i, keys)
             error += 0 if self.has_whole_gains else self.outputs[i].units[0] * (2 * self.weight + 65536)
-            count_work(&self.work, 8 * self.weight)
         for i in range(first, last + 1):
             code = code_of(keys[i])
             self.gains[i] += PENALTIES[(code > <int32_t>code_of(keys[i - 1])) & (code >= limits.first_cut)]

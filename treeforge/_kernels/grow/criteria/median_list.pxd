@@ -6,6 +6,8 @@ lowers the error by the value's distance from the median: that before or that af
 
 from libc.stdint cimport int32_t, int64_t
 
+from treeforge._kernels.common.interrupt cimport count_work
+
 
 cdef struct Link:  # the values ascend from link 1; the links before and after them only end the list
     int64_t value
@@ -23,7 +25,9 @@ cdef inline Py_ssize_t choose(bint is_first, Py_ssize_t first, Py_ssize_t second
     return second ^ ((first ^ second) & -<Py_ssize_t>is_first)
 
 
-cdef inline void empty_list(Link* links, int n, const int32_t* order, int step, int64_t* savings) noexcept nogil:
+cdef inline int empty_list(
+    Link* links, int n, const int32_t* order, int step, int64_t* savings, int64_t* work
+) except -1 nogil:
     """Take out the `n` values, reading `order` in steps of 1 or -1. Write how far the error has fallen after each."""
     cdef Py_ssize_t i, link, low, high, median = n // 2 + 1
     cdef int64_t saved = 0
@@ -42,4 +46,6 @@ cdef inline void empty_list(Link* links, int n, const int32_t* order, int step, 
         median = choose(link <= low, high, low)
         saved += take_out(links, link, median)
         savings[i + 1] = saved
+        count_work(work, 8)
     savings[n - 1] = saved
+    return 0
