@@ -31,6 +31,8 @@ each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: "-".join(map
 def fit(case, kind):
     """The case's model as a `kind`, and its X, in which the first three columns have gaps."""
     name, arguments, n_outputs = case
+    if "monotonic_cst" in arguments or arguments.get("criterion") in ("absolute_error", "poisson"):
+        pytest.importorskip("sklearn", "1.9")  # with missing values, 1.6 refuses these or gets impurities wrong
     rng = np.random.default_rng(0)
     X = rng.normal(size=(120, 4))
     y = np.exp(X[:, :n_outputs] / 2 + rng.normal(scale=0.3, size=(120, n_outputs)))

@@ -83,7 +83,8 @@ def test_polars_and_arrow_keep_types(name):
 def test_polars_text_also_as_the_views_that_it_exports(dtype):
     tables = (pl.from_pandas(table).cast({"value": dtype}) for table in make_tables(COMMON["text"]))
     whole, X = (table.rename({"value": "^x$"}) for table in tables)
-    polars.testing.assert_frame_equal(make_imputer().fit_transform(X), whole, categorical_as_str=True)
+    filled = make_imputer().fit_transform(X)
+    assert (filled.schema, filled.rows()) == (whole.schema, whole.rows())
     filled = make_imputer().fit_transform(pa.table(X))
     assert (filled.schema, filled.to_pydict()) == (pa.table(X).schema, whole.to_dict(as_series=False))
 

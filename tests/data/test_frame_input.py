@@ -125,6 +125,8 @@ def as_read_without_pandas(frame):
     ],
 )
 def test_periods_and_intervals_pass_through_other_libraries(convert, column):
+    if convert is pl.from_pandas:
+        pytest.importorskip("polars", "1.36")  # the first to hold extension types
     frame = one_column(column)
     expected, schema = fitted(frame)
     assert_array_equal(fitted(convert(frame))[0], expected)
@@ -133,6 +135,7 @@ def test_periods_and_intervals_pass_through_other_libraries(convert, column):
 
 
 def test_binned_numbers_pass_through_other_libraries():
+    pytest.importorskip("polars", "1.36")
     frame = one_column(pd.cut([70, NAN, 5], [0, 18, 65, 120]))
     expected, schema = fitted(frame)
     assert_array_equal(fitted(pa.table(frame))[0], expected)
@@ -227,7 +230,7 @@ def test_a_lazy_frame_is_refused():
 @every_library
 def test_an_empty_table_is_refused(convert):
     with pytest.raises(ValueError, match="0 sample"):
-        fitted(convert(TABLE.slice(0, 0)))
+        fitted(convert(TABLE.slice(0, 0).select([f.name for f in TABLE.schema if f.type != pa.float16()])))
 
 
 def test_a_column_missing_at_predict_is_named():

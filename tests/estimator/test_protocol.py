@@ -170,7 +170,7 @@ def test_selecting_and_inspecting_features(kind, routed):
     model.fit(X, y, weights)
     importances = permutation_importance(model, X, y, sample_weight=weights, n_repeats=2, random_state=0)
     assert set(importances.importances_mean.argsort()[2:]) == {0, 1}
-    low, high = partial_dependence(model, X, [0], grid_resolution=2)["average"][0]
+    low, _, high = partial_dependence(model, X, [0], grid_resolution=3)["average"][0]
     assert low < high
 
 

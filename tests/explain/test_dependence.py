@@ -134,6 +134,7 @@ def test_same_bits_for_any_threads_pieces_and_form_of_the_table(table, monkeypat
 
 def test_equal_to_scikit_learns_function():
     inspection = pytest.importorskip("sklearn.inspection")
+    pytest.importorskip("sklearn", "1.7")  # for custom_values
     forest, X, _, _ = fit_case("classification", "plain")
     ours = partial_dependence(forest, X, (0, 2), 5)
     theirs = inspection.partial_dependence(

@@ -31,6 +31,8 @@ def mean_drops(forest, X, score):
     [("neg_brier_score", 2), ("neg_brier_score", 3), ("roc_auc", 2), ("balanced_accuracy", 3), ("r2", None)],
 )
 def test_scores_equal_scikit_learns_on_shuffled_columns(scoring, n_classes):
+    if (scoring, n_classes) == ("neg_brier_score", 3):
+        pytest.importorskip("sklearn", "1.7")  # before, its Brier score knows only two classes
     table, y = X[:300], X[:300, 0] + X[300:600, 0]
     kind = tf.RandomForestClassifier if n_classes else tf.RandomForestRegressor
     y = np.digitize(y, [0, 1][: n_classes - 1]) if n_classes else y

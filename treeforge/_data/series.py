@@ -63,7 +63,8 @@ def _read_polars(series: Any, name: str) -> Column:
         distinct = text.unique().drop_nulls()
         codes = text.cast(polars.Enum(distinct)).to_physical()
     elif series.dtype == polars.Decimal:
-        distinct, codes = series.unique().drop_nulls().sort(), series.rank("dense") - 1
+        codes = series.rank("dense") - 1
+        distinct = series.gather(codes.arg_unique()).drop_nulls().sort()  # old versions have no `unique` for decimals
     else:
         return _read_values(series, name)
     column = _look_up(column_of_objects(distinct.to_list(), name), codes.cast(polars.Int32).fill_null(-1).to_numpy())

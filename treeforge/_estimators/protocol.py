@@ -106,6 +106,10 @@ class WeightedEstimator(Estimator):
                 request.add_auto_request("sample_weight")
         return routing
 
+    def _get_default_requests(self) -> Any:
+        """scikit-learn 1.6 asks here whether `score` wants weights, and would else leave them out in silence."""
+        return self.get_metadata_routing()
+
     def set_fit_request(self, *, sample_weight: Request = _UNCHANGED, **others: Request) -> Self:
         """With metadata routing on, say whether `fit` is passed weights (True, False), or those of another name.
 
