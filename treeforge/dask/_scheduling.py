@@ -84,8 +84,8 @@ def _submit_wave(job: Job, wave: list[tuple[Load, list[Any]]], futures: list[Any
     workers, batch, tasks = list(threads), count_batch(len(job.seeds), sum(threads.values())), {}
     for index, (load, pieces) in enumerate(wave):
         crew = workers[index % len(workers) :: len(wave)]  # left to itself, Dask would send every load to every worker
-        sizes = {"n_threads": threads[crew[0]], "n_trees": len(load[0].trees)}
-        join = partial(_workers.join, layout=job.layout, arguments=job.arguments, **sizes)
+        n_threads, n_trees = threads[crew[0]], len(load[0].trees)
+        join = partial(_workers.join, layout=job.layout, arguments=job.arguments, n_threads=n_threads, n_trees=n_trees)
         futures.append(samples := client.submit(join, pieces, key=(f"join-rows-{name}", index), **_at(crew[0])))
         homes = itertools.cycle(crew)
         for position, group in enumerate(load):
