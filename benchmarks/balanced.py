@@ -6,7 +6,6 @@
 Prints Markdown. Needs imbalanced-learn.
 """
 
-from imblearn.ensemble import BalancedRandomForestClassifier
 from sklearn.metrics import average_precision_score, balanced_accuracy_score, roc_auc_score
 
 import treeforge
@@ -26,6 +25,8 @@ def measure(forest, train, test):
 
 
 def main():
+    from imblearn.ensemble import BalancedRandomForestClassifier  # asv imports every script, and lacks this package
+
     parser = reporting.make_parser(__doc__)
     parser.add_argument("folder", nargs="?", type=reporting.folder, help="of Parquet files")
     options = parser.parse_args()
