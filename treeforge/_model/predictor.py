@@ -1,6 +1,7 @@
 """Predictions of a list of trees. docs/prediction.md describes the method."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -8,9 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treeforge._kernels.predict.packing import PackedForest, Payloads
+from treeforge._kernels.predict.sweep import plan_sweep
 from treeforge._kernels.predict.tiles import DenseRows, Rows, SparseRows
 from treeforge._kernels.predict.votes import Record, Tally, Votes
 from treeforge._kernels.predict.walk import walk
+from treeforge._kernels.table.columns import Columns
 from treeforge._kernels.table.layout import Dense, Table
 from treeforge._kernels.tree.preorder import count_depths, write_paths
 from treeforge._model.tree import Tree
@@ -23,6 +26,7 @@ MAX_TASK_STEPS = 100_000_000
 TASKS_PER_THREAD = 8
 MAX_RECORDS_PER_ROW = 8  # of one tree, for each row of a task
 STEPS_TO_PACK_A_NODE = 3
+MIN_SWEPT_ROWS = 4096  # fewer would not repay sorting the thresholds
 BAGS_AT_ONCE = 128  # a bit for each row and bag; their count fits a byte
 
 
@@ -45,9 +49,12 @@ class Predictor:
         rows = _read_rows(table)
         totals = np.zeros((rows.n_rows, votes.n_slots))
         tally = Tally(votes, totals)
+        may_sweep = isinstance(table, Dense) and rows.n_rows >= MIN_SWEPT_ROWS
+        swept = self._packed.get("swept", lambda: plan_sweep(forest)) if may_sweep else None
+        send = partial(swept.sweep, Columns(table)) if swept else partial(walk, forest, rows)
 
         def predict_rows(start: int, stop: int) -> None:
-            walk(forest, rows, tally, start, stop)
+            send(tally, start, stop)
             totals[start:stop] /= forest.n_trees * votes.scale
 
         _share_rows(predict_rows, forest, rows, forest.total_depth + votes.n_additions + votes.n_slots, n_jobs)
