@@ -6,7 +6,7 @@ A file has numbers, and a column `target` that is 1 for an anomaly. Without one,
 """
 
 import importlib.util
-import timeit
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +17,7 @@ from sklearn.metrics import roc_auc_score
 import treeforge
 
 from .datasets import clusters
+from .measuring import fastest
 from .reporting import figure, make_parser, print_header, print_row, print_setting
 
 
@@ -40,10 +41,6 @@ def read(path):
     return np.ascontiguousarray(table, float), is_anomaly
 
 
-def fastest(method, X):
-    return min(timeit.repeat(lambda: method(X), number=1, repeat=3))
-
-
 def main():
     parser = make_parser(__doc__)
     parser.add_argument("files", nargs="*", type=Path)
@@ -53,7 +50,8 @@ def main():
     print_header("data", "library", "fit, ms", "scoring, ms", "AUC")
     for name, (X, is_anomaly) in tables.items():
         for library, forest in list_forests(options.jobs):
-            fit, scoring = (figure(1e3 * fastest(method, X)) for method in (forest.fit, forest.score_samples))
+            calls = partial(forest.fit, X), partial(forest.score_samples, X)
+            fit, scoring = (figure(1e3 * fastest(call, 3, 4.0)) for call in calls)
             print_row(name, library, fit, scoring, f"{roc_auc_score(is_anomaly, -forest.score_samples(X)):.3f}")
 
 

@@ -28,7 +28,7 @@ def build_forest(arguments: Arguments, data: TrainingSet, seeds: Sequence[int]) 
         if hasattr(backend, "client") and n_jobs != 1 and len(seeds) > 1:
             with backend.retrieval_context():  # frees the thread, if this fit is itself a task on the cluster
                 return build_on_dask(backend, plan, seeds, on_tree)
-        n_workers = min(n_workers, len(seeds))
+        n_workers = 1 if on_threads and not arguments.repays_threads else min(n_workers, len(seeds))
         build = _build_on_threads if on_threads or n_workers <= 1 else _build_in_processes
         return build(plan, seeds, n_workers, on_tree)
 

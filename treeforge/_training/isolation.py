@@ -27,6 +27,7 @@ from treeforge._training.builder import TreeBuilder, TreePlan, index_table
 from treeforge._training.settings import Arguments
 
 AUTO_ROWS = 256
+MIN_THREADED_ROWS = 2048
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,11 @@ class IsolationArguments(Arguments):
     @property
     def build_on_copy(self) -> Callable[[TreePlan, int], Tree]:
         return _build_tree
+
+    @property
+    def repays_threads(self) -> bool:
+        assert isinstance(self.task, Isolation)
+        return self.task.max_samples >= MIN_THREADED_ROWS
 
     def for_rows(self, task: Task, n_rows: int) -> Self:
         asked = AUTO_ROWS if isinstance(self.asked_rows, str) else self.asked_rows

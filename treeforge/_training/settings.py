@@ -54,6 +54,11 @@ class Arguments:
         """For trees that draw few rows: a function of a `TreePlan` and a seed that grows one on a copy of its own."""
         return None
 
+    @property
+    def repays_threads(self) -> bool:
+        """False for trees so small that their threads would only wait for the GIL."""
+        return True
+
     def for_rows(self, task: Task, n_rows: int) -> Self:
         """With the task that has read the targets, and whatever follows from the number of rows that have weight."""
         return replace(self, task=task)
