@@ -50,6 +50,7 @@ cdef class GridWalker(Workspace):
     cdef const double[:, ::1] columns
     cdef const double[::1] outer_points, inner_points
     cdef Py_ssize_t outer_feature, inner_feature
+    cdef bint is_sorted  # the inner points ascend and no split has moved one, so that their lists are ranges
     cdef double[:, :, :, ::1] totals
     cdef double scale
     cdef Visit root
@@ -62,6 +63,7 @@ cdef class GridWalker(Workspace):
         self.columns, self.scale = columns, forest.scale
         self.outer_feature, self.outer_points = outer
         self.inner_feature, self.inner_points = inner
+        self.is_sorted = np.array_equal(inner[1], np.sort(inner[1]))  # not if one is NaN
         sizes = columns.shape[1], len(self.outer_points), len(self.inner_points)
         self.totals = np.zeros((sizes[ROWS], forest.n_slots, sizes[OUTER], sizes[INNER]))
         for i, size in enumerate(sizes):
@@ -81,6 +83,7 @@ cdef class GridWalker(Workspace):
                 run.items[i] = i
         while visit >= self.waiting:
             node = tree.nodes + visit.node
+            prefetch(tree.nodes + node.right)
             if node.feature < 0:
                 for i in range(tree.starts[node.right], tree.starts[node.right + 1]):
                     self.add(visit, tree.slot[i], tree.value[i] * self.scale)
@@ -88,13 +91,17 @@ cdef class GridWalker(Workspace):
                 continue
             if node.feature == self.inner_feature:
                 divided, values = INNER, &self.inner_points[0]
+                self.is_sorted &= not isnan(node.threshold)
             elif node.feature == self.outer_feature:
                 divided, values = OUTER, &self.outer_points[0]
             else:
                 divided, values = ROWS, &self.columns[node.feature, 0]
             run = visit.lists[divided]
             count_work(&self.work, run.size)
-            n_left = partition(node[0], values, run, self.going_right)
+            if divided == INNER and self.is_sorted:
+                n_left = count_up_to(values + run.items[0], run.size, node.threshold)
+            else:
+                n_left = partition(node[0], values, run, self.going_right)
             if n_left == run.size or n_left == 0:
                 visit.node = visit.node + 1 if n_left else node.right
                 continue
@@ -110,7 +117,7 @@ cdef class GridWalker(Workspace):
         cdef Py_ssize_t i, j, k, start, stop = 0
         cdef double* totals
         while stop < inner.size:
-            start, stop = stop, stop + 1
+            start, stop = stop, inner.size if self.is_sorted else stop + 1
             while stop < inner.size and inner.items[stop] == inner.items[stop - 1] + 1:
                 stop += 1
             for i in range(rows.size):
@@ -123,6 +130,15 @@ cdef class GridWalker(Workspace):
                     for k in range(stop - start):
                         totals[k] += value
         return count_work(&self.work, rows.size * outer.size * inner.size)
+
+
+cdef inline Py_ssize_t count_up_to(const double* ascending, Py_ssize_t n, double threshold) noexcept nogil:
+    cdef Py_ssize_t half, count = 0, size = n + 1
+    while size > 1:
+        half = size // 2
+        count += half & -<Py_ssize_t>(ascending[count + half - 1] <= threshold)
+        size -= half
+    return count
 
 
 cdef inline Py_ssize_t partition(UnpackedNode split, const double* values, Run run, int32_t* right) noexcept nogil:
