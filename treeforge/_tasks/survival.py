@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from treeforge._checks import floats, require
 from treeforge._data.outcomes import read_outcomes
+from treeforge._kernels.common.interrupt import check_interrupt
 from treeforge._kernels.grow.criteria import base
 from treeforge._kernels.grow.criteria.log_rank import LogRank
 from treeforge._kernels.grow.grower import Grower
@@ -21,7 +22,10 @@ from treeforge._kernels.tree.arrays import SurvivalLeaves
 from treeforge._model.concordance import concordance_index
 from treeforge._model.task import Criterion, Floats, MismatchError, Task
 from treeforge._model.tree import Tree
+from treeforge._parallel import cut_rows
 from treeforge._sampling.sampler import Bag
+
+ROWS_AT_ONCE = 1 << 18  # between two looks for Ctrl-C
 
 
 def _check_events(outcomes: Targets, weights: Floats | None) -> None:
@@ -70,9 +74,12 @@ class Survival(Task):
         return bag
 
     def start_criterion(self, criterion: Criterion, targets: Targets, strategy: Strategy) -> base.Criterion:
-        order, labels = targets[:, 1].argsort(), np.empty((len(targets), 1), np.int32)
-        event, time = targets[order].T  # searching in order is several times as fast
-        labels[order, 0] = 2 * self.event_times.searchsorted(time, side="right") + (event > 0)
+        labels = np.empty((len(targets), 1), np.int32)
+        for rows in cut_rows(len(targets), ROWS_AT_ONCE):
+            order = rows.start + targets[rows, 1].argsort()  # searching in order is several times as fast
+            event, time = targets[order].T
+            labels[order, 0] = 2 * self.event_times.searchsorted(time, side="right") + (event > 0)
+            check_interrupt()
         return criterion.kernel(labels, len(self.event_times), strategy)
 
     def build_leaves(self, grower: Grower, n_rows: NDArray[np.int32]) -> SurvivalLeaves:

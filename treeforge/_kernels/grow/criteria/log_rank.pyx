@@ -67,6 +67,7 @@ cdef class LogRank(Criterion):
 
     cdef int scan(self, const uint64_t* keys, int n, int32_t last_cut, Limits* limits, Cut* best) except -1 nogil:
         self.reached, self.next_key = 0, keys
+        count_work(&self.work, self.row_cost * n)
         if self.bounds_first and n >= ROWS_WORTH_A_TRY:
             self.try_likely_best(keys, n, limits, best.gain)
         return scan_rows(self, keys, n, last_cut, limits, best)
@@ -111,6 +112,7 @@ cdef class LogRank(Criterion):
         cdef int32_t* labels = <int32_t*>self.rows + FIRST_LABEL_LIST * self.tree_rows.pitch
         self.fix_weights()
         cdef Py_ssize_t n_times = self.renumber_times(labels)
+        count_work(&self.work, self.row_cost * self.n)
         cdef double spread = self.accumulate(n_times)
         if not spread:
             return False
