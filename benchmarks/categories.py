@@ -8,6 +8,7 @@ Needs scikit-learn 1.10. Prints Markdown.
 
 import argparse
 import os
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -107,6 +108,7 @@ def main():
     reporting.print_setting(["treeforge", "scikit-learn"], options.jobs)
     print_header("table", "most levels", "raw", "with identifiers", "ordinal codes", "target encoding", "scikit-learn")
     common = {"n_estimators": options.trees, "n_jobs": options.jobs, "random_state": 0}
+    warnings.simplefilter("ignore")  # every held-out identifier is new
     for name, frame, y, classifies, arguments in read_tables(options):
         print_row(name, *compare(frame, y, classifies, common | arguments))
 

@@ -51,7 +51,8 @@ cdef class FeatureCodes(Workspace):
             for f, values in enumerate(ranks.values):
                 self.features[f].values = first_of(values)
             is_whole = self.random_thresholds or ranks.bits.all()  # a screen reads every feature from the subtree
-            if is_whole and ranks.by_row.shape[1] // 4 <= settings.max_features * min(simd.lanes // 2, 4):
+            words_per_feature = 1 if self.random_thresholds else min(simd.lanes // 2, 4)  # more are not worth moving
+            if is_whole and ranks.by_row.shape[1] // 4 <= settings.max_features * words_per_feature:
                 self.subtree = SubtreeCodes(ranks.by_row, settings.strategy.subtree_bytes)
             self.by_row_rows = min(ranks.break_even(settings.max_features) * settings.strategy.by_row_bias, INT32_MAX)
 
