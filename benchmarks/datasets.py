@@ -66,7 +66,7 @@ def dense_words(n_rows):
     return Data(X.toarray(), y)
 
 
-def with_gaps(n_rows):
+def with_missing_values(n_rows):
     data = clusters(n_rows)
     data.X[np.random.default_rng(1).random(data.X.shape) < 0.2] = np.nan
     return data
@@ -112,7 +112,7 @@ def read_target(path):
 
 
 def parquet(path, n_rows):
-    """Random rows of a file, in a form every library takes: float32, codes for strings, the median for gaps."""
+    """Random rows of a file, in a form every library takes: float32, codes for strings, the median where missing."""
     import pandas as pd
 
     X = pd.read_parquet(path).drop(columns="target")

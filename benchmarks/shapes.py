@@ -1,7 +1,7 @@
 """Race the fit on unusual shapes of data and on each option that has a path of its own.
 
     python -m benchmarks.shapes                     all of them, on generated data
-    python -m benchmarks.shapes --only gaps wide
+    python -m benchmarks.shapes --only missing_values wide
     python -m benchmarks.shapes FOLDER              with prostate_gene.parquet and basehock_text.parquet from there
 
 Prints Markdown. `million_words` measures memory, not time.

@@ -37,7 +37,7 @@ def text_columns(frame):
 
 
 def with_ordinal_codes(frame):
-    """Each text replaced by its place in the alphabet. Gaps stay gaps."""
+    """Each text replaced by its place in the alphabet. Missing values stay missing."""
     return frame.assign(**{name: frame[name].rank(method="dense").astype(float) for name in text_columns(frame)})
 
 

@@ -55,7 +55,7 @@ SHAPES = {
     "depth_5": classifier(clusters, 20_000, 60, max_depth=5),
     "leaf_20": classifier(clusters, 20_000, 40, min_samples_leaf=20),
     "float64": classifier(partial(clusters, dtype="float64"), 20_000, 32),
-    "gaps": classifier(datasets.with_gaps, 20_000, 32),
+    "missing_values": classifier(datasets.with_missing_values, 20_000, 32),
     "real_weights": classifier(datasets.with_real_weights, 20_000, 32),
     "real_weights_no_bootstrap": classifier(datasets.with_real_weights, 20_000, 24, bootstrap=False),
     "rare_positives": classifier(datasets.rare_positives, 20_000, 32),
