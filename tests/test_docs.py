@@ -1,4 +1,4 @@
-"""The examples of the manual and of the docstrings, run as they are printed."""
+"""The examples of the manual and of the docstrings, run as they are printed, and the manual's links."""
 
 import doctest
 import inspect
@@ -43,3 +43,17 @@ def test_the_examples_print_what_their_comments_say(page):
 def test_the_example_in_a_docstring_gives_what_it_shows(name):
     example = doctest.DocTestParser().get_doctest(PUBLIC[name].__doc__, {name: PUBLIC[name]}, name, None, None)
     assert doctest.DocTestRunner(verbose=False).run(example).failed == 0
+
+
+def list_anchors(path):
+    headings = re.findall(r"^#+ (.*)", read(path), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", sorted(PAGES))
+def test_every_link_leads_somewhere(page):
+    def is_dead(file, anchor):
+        target = PAGES[page].parent / (file or page)
+        return not target.exists() or (anchor and anchor not in list_anchors(target))
+
+    assert [link for link in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", read(PAGES[page])) if is_dead(*link)] == []
