@@ -6,6 +6,7 @@ import signal
 import threading
 import time
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import joblib
 import numpy as np
@@ -176,11 +177,13 @@ def test_ctrl_c_stops_the_ranking_after_a_few_columns(monkeypatch):
     assert 0 < len(ranked) <= ranks.GROUP_COLUMNS
 
 
+@pytest.mark.parametrize("swept", [False, True])
 @pytest.mark.parametrize("n_jobs", [1, 2])
-def test_ctrl_c_stops_a_prediction_after_a_few_rows(n_jobs, monkeypatch):
+def test_ctrl_c_stops_a_prediction_after_a_few_rows(n_jobs, swept, monkeypatch):
     forest, walked, pressed = tf.RandomForestRegressor(200, n_jobs=n_jobs), [], threading.Event()
 
-    def walk(_forest, _rows, _sink, start, stop):
+    def walk(*arguments):
+        start, stop = arguments[-2:]
         walked.append(stop - start)
         if threading.current_thread() is not threading.main_thread():
             pressed.wait()
@@ -192,5 +195,6 @@ def test_ctrl_c_stops_a_prediction_after_a_few_rows(n_jobs, monkeypatch):
     rows = np.zeros((4_000_000, X.shape[1]), np.uint8)
     with interrupted(forest), monkeypatch.context() as patch:
         patch.setattr(predictor, "walk", walk)
+        patch.setattr(predictor, "plan_sweep", lambda _: SimpleNamespace(sweep=walk) if swept else None)
         forest.predict(rows)
     assert 0 < sum(walked) < len(rows) / 2
