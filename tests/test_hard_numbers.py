@@ -117,6 +117,13 @@ def test_identical_columns_share_the_importance(kind):
     assert_allclose(forest.feature_importances_, 1 / 3, atol=0.07)
 
 
+def test_absolute_errors_are_finite_where_a_difference_of_targets_is_not():
+    X, y = column(range(4)), np.array([-1.5e308, -1.5e308, -1.5e308, 1.5e308])
+    tree = tf.DecisionTreeRegressor(criterion="absolute_error").fit(X, y)
+    assert_allclose(tree.tree_.impurity, [0.75e308, 0, 0])
+    assert_array_equal(tree.feature_importances_, [1])
+
+
 @each(ESTIMATORS)
 def test_a_tiny_fraction_of_the_features_is_one_feature(kind):
     X, y = make_data(kind)

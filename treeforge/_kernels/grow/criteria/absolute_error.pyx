@@ -353,14 +353,16 @@ cdef class AbsoluteError(Sums):
         return self.median(0, left)
 
     cdef double describe(self, double* value) except? -1 nogil:
-        cdef double weight = self.weigh(), impurity = 0
+        cdef double weight = self.weigh(), impurity = 0, share, y, distance
         cdef double scale = power_of_two(-exponent_above(weight) - bit_length(self.n_outputs))  # against overflow
         cdef bint differ = self.load_medians()
         cdef Py_ssize_t i, k
         for k in range(self.n_outputs):
             value[k] = self.median(k, False) if differ else self.y[self.rows[0], k]
             for i in range(self.n):
-                impurity += true_weight(self, i) * scale * fabs(self.y[self.rows[i], k] - value[k])
+                share, y = true_weight(self, i) * scale, self.y[self.rows[i], k]
+                distance = y - value[k]
+                impurity += fabs(share * y - share * value[k] if isinf(distance) else share * distance)
         return impurity / (weight * scale) / self.n_outputs
 
 
