@@ -60,11 +60,15 @@ clean:
 
 $(BIN)/uv:
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install -q "uv>=0.7"
+	$(BIN)/python -m pip install -q "uv>=0.9.8"
+
+# Polars has no build for free-threaded Python, and no marker in pyproject.toml can say so.
+$(VENV)/excluded.txt: | $(BIN)/uv
+	$(BIN)/python -c "import sys; print('polars' if 't' in sys.abiflags else '')" >$@
 
 # has-test stands for the run-time dependencies and the group "test" of pyproject.toml.
-$(VENV)/has-%: pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install -q --python $(BIN)/python -r $< --group $* $(RESOLUTION)
+$(VENV)/has-%: pyproject.toml | $(VENV)/excluded.txt
+	$(BIN)/uv pip install -q --python $(BIN)/python -r $< --group $* --excludes $| $(RESOLUTION)
 	touch $@
 
 $(LOWEST)/has-%: RESOLUTION := --all-extras --upgrade --resolution lowest-direct
