@@ -157,13 +157,13 @@ def test_same_bits_for_any_threads_and_batches(criterion):
 
 def test_many_rows_need_no_copy_and_no_array_of_rows_by_trees():
     trees, plain = grow_forest("squared_error", n_trees=2)
-    predictor, rows = predictor_of(trees * 10), np.tile(X, (50, 1))
+    predictor, rows = predictor_of(trees * 10), np.tile(X, (400, 1))  # enough to dwarf what a thread itself takes
     tracemalloc.start()
     predicted = predictor.predict(dense(rows), 2)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 2 * predicted.nbytes
-    assert_allclose(predicted, np.tile(each_prediction(trees, plain, X).mean(axis=0), (50, 1)))
+    assert_allclose(predicted, np.tile(each_prediction(trees, plain, X).mean(axis=0), (400, 1)))
 
 
 def test_a_million_sparse_columns():
