@@ -19,7 +19,7 @@ cdef inline int scan_rows(
         if code != previous:
             gain = self.gain(best.gain)
             if best.gain < gain <= self.negligible_gain:
-                gain = -fabs(self.weight - 2 * self.left_weight)  # so that the cut nearest the middle wins
+                gain = -fabs(<double>(self.weight - 2 * self.left_weight))  # so that the cut nearest the middle wins
             if gain > best.gain and is_allowed(self, code, limits):
                 best[0] = Cut(gain, code, self.left_weight)
             previous = code
