@@ -28,6 +28,7 @@ for step in ("classes.fit(X, y > 0)", "values.fit(X, y)", "classes.predict(X[:1]
 
 def emulate(simd, **options):
     environment = os.environ | {"PYTHONPATH": str(HOME / "lib"), "PYTHONHASHSEED": "0", "TREEFORGE_SIMD": simd}
+    environment["OPENBLAS_NUM_THREADS"] = "1"  # a thread that maps memory would shift the kernels' addresses
     command = [HOME / "python/bin/emulated", "-P", "-c", WORK]
     return subprocess.run(command, env=environment | options, capture_output=True, text=True, check=True)
 
