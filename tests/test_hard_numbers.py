@@ -124,6 +124,15 @@ def test_absolute_errors_are_finite_where_a_difference_of_targets_is_not():
     assert_array_equal(tree.feature_importances_, [1])
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_squared_error_that_overflows_is_not_nan_however_light_its_leaf():
+    rng = np.random.default_rng(0)
+    X, y = column(range(60)), rng.uniform(-1.7, 1.7, 60) * 1e308
+    for _ in range(20):
+        tree = tf.DecisionTreeRegressor(max_depth=3).fit(X, y, 10.0 ** rng.integers(-300, 300, 60)).tree_
+        assert (tree.impurity >= 0).all()
+
+
 @each(ESTIMATORS)
 def test_a_tiny_fraction_of_the_features_is_one_feature(kind):
     X, y = make_data(kind)

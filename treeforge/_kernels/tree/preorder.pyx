@@ -86,7 +86,8 @@ def add_gains(
             first[node], offset[node] = first[left], offset[left] - right_part * difference
             difference *= HEADROOM
             if not poisson:
-                gain[node] += (left_part * difference) * (right_part * difference)
+                if left_part > 0 and right_part > 0:  # or a difference that overflows would give NaN
+                    gain[node] += (left_part * difference) * (right_part * difference)
             elif mean[node] > 0:
                 gain[node] += mean[node] * (
                     left_part * half_deviance(right_part * difference / mean[node])

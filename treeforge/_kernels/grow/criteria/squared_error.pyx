@@ -91,13 +91,14 @@ cdef class SquaredError(Sums):
         return 0
 
     cdef double describe(self, double* value) except? -1 nogil:
-        cdef double weight = self.weigh(), impurity = 0, error
+        cdef double weight = self.weigh(), impurity = 0, share, error
         cdef Py_ssize_t i, output
         for output in range(self.n_outputs):
             value[output] = self.mean(output, weight)
             for i in range(self.n if self.n > 1 else 0):
-                error = self.y[self.rows[i], output] - value[output]
-                impurity += true_weight(self, i) / weight * error * error
+                share, error = true_weight(self, i) / weight, self.y[self.rows[i], output] - value[output]
+                if share > 0:  # one that underflows would make NaN of an error that overflows
+                    impurity += share * error * error
         return impurity / self.n_outputs
 
 
