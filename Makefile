@@ -51,7 +51,7 @@ bench: build $(VENV)/has-bench
 	ASV_PYTHONPATH=$(CURDIR) $(BIN)/asv run --python=same --launch-method=spawn $(ARGS)
 
 build: $(VENV)/has-demo
-	@echo "Compiling the kernels that have changed. All of them take about two minutes on two cores."
+	@echo "Compiling the kernels that have changed. All of them take a minute or two on two cores."
 	$(BIN)/python setup.py -q build_ext --inplace
 
 clean:
