@@ -152,13 +152,11 @@ cdef class AbsoluteError(Sums):
     cdef int measure_distances(self, Py_ssize_t k, double scale) except -1 nogil:
         """Go inwards from both ends, and begin a tier where the last one has too few bits."""
         cdef Output* output = &self.outputs[k]
-        cdef double median = self.target_at(k, output.median), distance, size, tier_scale = 0, tier_floor = 0
+        cdef double median = self.target_at(k, output.median), size, tier_scale = 0, tier_floor = 0
         cdef int bits = 61 - bit_length(self.weight) if self.counts else 0, exponent
         cdef Py_ssize_t place, low = 0, high = self.n - 1
         for place in range(self.n):
-            distance = self.target_at(k, place) - median
-            distance = self.target_at(k, place) * scale - median * scale if isinf(distance) else distance * scale
-            output.ranked[place].distance = distance
+            output.ranked[place].distance = scaled_difference(self.target_at(k, place), median, scale)
             count_work(&self.work, 4)
         output.n_tiers = 0
         while low <= high:
@@ -353,17 +351,20 @@ cdef class AbsoluteError(Sums):
         return self.median(0, left)
 
     cdef double describe(self, double* value) except? -1 nogil:
-        cdef double weight = self.weigh(), impurity = 0, share, y, distance
+        cdef double weight = self.weigh(), impurity = 0
         cdef double scale = power_of_two(-exponent_above(weight) - bit_length(self.n_outputs))  # against overflow
         cdef bint differ = self.load_medians()
         cdef Py_ssize_t i, k
         for k in range(self.n_outputs):
             value[k] = self.median(k, False) if differ else self.y[self.rows[0], k]
             for i in range(self.n):
-                share, y = true_weight(self, i) * scale, self.y[self.rows[i], k]
-                distance = y - value[k]
-                impurity += fabs(share * y - share * value[k] if isinf(distance) else share * distance)
+                impurity += fabs(scaled_difference(self.y[self.rows[i], k], value[k], true_weight(self, i) * scale))
         return impurity / (weight * scale) / self.n_outputs
+
+
+cdef inline double scaled_difference(double a, double b, double scale) noexcept nogil:
+    """(a - b) * scale, even where a - b overflows."""
+    return a * scale - b * scale if isinf(a - b) else (a - b) * scale
 
 
 cdef inline Py_ssize_t next_place(const Output* output, const Side* side) noexcept nogil:
