@@ -129,8 +129,9 @@ def test_a_squared_error_that_overflows_is_not_nan_however_light_its_leaf():
     rng = np.random.default_rng(0)
     X, y = column(range(60)), rng.uniform(-1.7, 1.7, 60) * 1e308
     for _ in range(20):
-        tree = tf.DecisionTreeRegressor(max_depth=3).fit(X, y, 10.0 ** rng.integers(-300, 300, 60)).tree_
-        assert (tree.impurity >= 0).all()
+        tree, weights = tf.DecisionTreeRegressor(max_depth=3), 10.0 ** rng.integers(-300, 300, 60)
+        assert (tree.fit(X, y, weights).tree_.impurity >= 0).all()
+        assert (tree.cost_complexity_pruning_path(X, y, weights).impurities >= 0).all()
 
 
 @each(ESTIMATORS)

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from treeforge._kernels.tree.arrays import LEAF, Routing
 from treeforge._kernels.tree.weakest_links import find_cuts
-from treeforge._model.task import Task
+from treeforge._model.task import Task, shares_of
 from treeforge._model.tree import Tree
 
 
@@ -13,7 +13,7 @@ def pruning_path(tree: Tree, task: Task) -> tuple[NDArray[np.float64], NDArray[n
     """The alpha of each cut, ascending from zero for the whole tree, and the impurity of the leaves after it."""
     _, alphas, gains = find_cuts(tree.right_children(), task.node_gains(tree))
     order, weights = np.argsort(alphas, kind="stable"), task.weigh_nodes(tree)
-    whole = (weights / weights[0] * task.node_impurities(tree))[tree.leaf_nodes()].sum()
+    whole = (shares_of(weights) * task.node_impurities(tree))[tree.leaf_nodes()].sum()
     return np.append(0.0, alphas[order]), np.cumsum(np.append(whole, gains[order]))
 
 

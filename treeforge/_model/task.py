@@ -192,7 +192,7 @@ class Task(StaysAligned, ABC):
         """By how much each node's split lowers the whole tree's impurity. `any_unit` allows a common factor."""
         self.require("feature_importances_")
         weights, splits = self.weigh_nodes(tree), tree.split_nodes()
-        costs = weights / weights[0] * self.node_impurities(tree)
+        costs = shares_of(weights) * self.node_impurities(tree)
         gains = costs[splits] - costs[splits + 1] - costs[tree.right_children()[splits]]
         return tree.spread(np.maximum(gains, 0), splits)
 
@@ -232,3 +232,9 @@ class Task(StaysAligned, ABC):
 
     def check_tree(self, tree: Tree) -> None:
         """Refuse a stored tree that is sound in itself, but that this task could not have grown."""
+
+
+def shares_of(weights: Floats) -> Floats:
+    """Each node's share of the root's weight. None underflows to 0, which would make NaN of an error that overflows."""
+    shares: Floats = np.maximum(weights / weights[0], np.finfo(float).smallest_subnormal)
+    return shares

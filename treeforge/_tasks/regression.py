@@ -20,7 +20,7 @@ from treeforge._kernels.predict.votes import ValueVotes, Votes
 from treeforge._kernels.table.layout import Targets
 from treeforge._kernels.tree import preorder
 from treeforge._kernels.tree.arrays import LeafTargets, ValueLeaves
-from treeforge._model.task import Criterion, Floats, Task
+from treeforge._model.task import Criterion, Floats, Task, shares_of
 from treeforge._model.tree import Tree
 from treeforge._sampling.sampler import Bag
 
@@ -126,7 +126,7 @@ class Regression(Task):
         if tree.node_impurity is not None:
             return tree.node_impurity
         leaves, weights, costs = tree.leaf_nodes(), self.weigh_nodes(tree), self.node_gains(tree)
-        shares = _shares_of(weights)
+        shares = shares_of(weights)
         costs[leaves] = shares[leaves] * _leaves_of(tree).impurity
         preorder.add_up(tree.right_children(), costs[:, None])
         with np.errstate(over="ignore"):
@@ -144,7 +144,7 @@ class Regression(Task):
         gains = np.zeros(tree.n_nodes)
         for output in means.T:
             preorder.add_gains(right, weights, output, self.find_criterion(tree.criterion).is_deviance, gains)
-        gains *= _shares_of(weights)
+        gains *= shares_of(weights)
         return gains / self.n_values
 
     def describe(self) -> dict[str, Any]:
@@ -158,12 +158,6 @@ class Regression(Task):
         means = tree.spread(_leaves_of(tree).value, tree.leaf_nodes())
         preorder.average_up(tree.right_children(), self.weigh_nodes(tree), means)
         return means
-
-
-def _shares_of(weights: Floats) -> Floats:
-    """Each node's share of the root's weight. None underflows to 0, which would make NaN of an error that overflows."""
-    shares: Floats = np.maximum(weights / weights[0], np.finfo(float).smallest_subnormal)
-    return shares
 
 
 def _leaves_of(tree: Tree) -> ValueLeaves:
