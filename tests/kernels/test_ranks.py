@@ -48,11 +48,13 @@ def test_any_small_array_is_ranked(X):
         check_ranks(X)
 
 
-@pytest.mark.parametrize("n_rows", [1, 16, 17, 127, 128, 129, 5000])
+@pytest.mark.parametrize("n_rows", [1, 16, 17, 127, 128, 129, 1023, 1024, 5000])
 @pytest.mark.parametrize("gaps", [0, 0.3, 1])
 def test_every_kind_of_column_is_ranked(n_rows, gaps):
     X = make_features(np.random.default_rng(0), n_rows, COLUMNS, gaps)
-    check_ranks(X, X.clip(-1e38, 1e38).astype(np.float32))
+    singles = X.clip(-1e38, 1e38).astype(np.float32)
+    check_ranks(X, singles)
+    check_ranks(singles)
 
 
 @pytest.mark.parametrize("dtype", INTEGERS)
@@ -71,6 +73,25 @@ def test_neighbouring_doubles_get_codes_of_their_own(base):
 def test_one_fraction_among_whole_numbers_is_not_rounded():
     column = np.arange(1000.0) % 50
     check_ranks(np.column_stack([np.append(column, last) for last in (7.5, 7 + 2**-50, 5e-324, -5e-324)]))
+
+
+@pytest.mark.parametrize("base", [0, -(2**22), 2**22, -3 * 2**22, -(2**24), 2**24, 2**31, -3e38])
+@pytest.mark.parametrize("step", [0.5, 1, 2, 256])
+def test_nearly_whole_singles_are_ranked_at_any_size(base, step):
+    column = base + step * np.random.default_rng(0).integers(-5, 6, 3000)
+    endings = column[0], base + 0.25, base + 2000, 1e-45, np.nan, np.inf, -np.inf
+    check_ranks(np.column_stack([np.append(column, last) for last in endings]).astype(np.float32))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_the_rows_before_the_first_value_may_all_be_missing(dtype):
+    check_ranks(np.append(np.full(3000, np.nan), [-1, 4, 2]).astype(dtype)[:, None])
+
+
+def test_doubles_that_share_their_leading_bits_are_ranked_in_runs_of_any_length():
+    rng = np.random.default_rng(0)
+    leading = np.repeat(rng.normal(size=80), rng.geometric(0.02, 80))
+    check_ranks(rng.permutation(leading * (1 + rng.integers(20, size=len(leading)) * 2.0**-40))[:, None])
 
 
 @pytest.mark.parametrize(("n_codes", "bits"), [(1, 1), (256, 8), (257, 9), (65_536, 16), (65_537, 17)])

@@ -174,7 +174,7 @@ def test_ctrl_c_stops_the_ranking_after_a_few_columns(monkeypatch):
     with interrupted(forest):
         monkeypatch.setattr(presort, "Presorter", Interrupted)
         forest.fit(np.zeros((5000, 200)), np.arange(5000))
-    assert 0 < len(ranked) <= ranks.GROUP_COLUMNS
+    assert 0 < len(ranked) <= ranks.GROUP_ROW_BYTES // 8
 
 
 @pytest.mark.parametrize("swept", [False, True])

@@ -13,8 +13,8 @@ from treeforge._parallel import per_thread, run_tasks
 
 SPARE_BYTES = 3  # a code of any width is read and written as four bytes
 UNALIGNED_BITS = 25  # a longer one fits them only if it starts with a byte
-GROUP_BYTES = 32 << 20  # of columns that a thread holds as float64 while it ranks them
-GROUP_COLUMNS = CACHE_LINE // 4  # of float32
+GROUP_BYTES = 32 << 20  # of columns that a thread holds as floats while it ranks them
+GROUP_ROW_BYTES = 2 * CACHE_LINE  # of one row of those columns; a shorter run would waste more of the lines at its ends
 CELLS_PER_THREAD = 1 << 15  # fewer are not worth starting a thread for
 CELLS_PER_TASK = 1 << 24
 
@@ -27,10 +27,12 @@ def rank_columns(table: Dense, features: NDArray[np.int64], n_threads: int, keep
     bits, has_missing = np.zeros(n_features, np.uint8), np.zeros(n_features, np.uint8)
     values = [np.zeros(1)] * n_features if keeps_values else []
 
-    largest_group = max(1, min(GROUP_BYTES // (8 * n_rows), max(GROUP_COLUMNS, CELLS_PER_THREAD // n_rows)))
+    value_bytes = 4 if all(np.can_cast(block.dtype, np.float32) for block in table.blocks) else 8
+    n_neighbours = max(GROUP_ROW_BYTES // value_bytes, CELLS_PER_THREAD // n_rows)
+    largest_group = max(1, min(GROUP_BYTES // (value_bytes * n_rows), n_neighbours))
     n_groups = n_threads * math.ceil(len(features) / (largest_group * n_threads))
     groups = np.array_split(features, max(1, n_groups))
-    _rank_groups(Columns(table), groups, (by_column, bits, has_missing, values), n_threads)
+    _rank_groups(Columns(table), groups, value_bytes, (by_column, bits, has_missing, values), n_threads)
     if bits.max() > UNALIGNED_BITS:
         bits += -bits % 8
 
@@ -44,7 +46,9 @@ def rank_columns(table: Dense, features: NDArray[np.int64], n_threads: int, keep
     return Ranks(by_column, by_row, bits, has_missing, tuple(values))
 
 
-def _rank_groups(columns: Columns, groups: list[NDArray[np.int64]], out: tuple[Any, ...], n_threads: int) -> None:
+def _rank_groups(
+    columns: Columns, groups: list[NDArray[np.int64]], value_bytes: int, out: tuple[Any, ...], n_threads: int
+) -> None:
     """The threads' buffers are freed on return, before the second copy of the codes is made."""
-    presorter = per_thread(lambda: presort.Presorter(columns, len(groups[0])))
+    presorter = per_thread(lambda: presort.Presorter(columns, len(groups[0]), value_bytes))
     run_tasks(lambda group: presorter().rank(group, *out), groups, n_threads)

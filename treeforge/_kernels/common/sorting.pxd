@@ -14,6 +14,7 @@ cdef class Sorter(Workspace):
     cdef readonly int64_t n_counting_sorts  # for the tests
 
     cdef int sort(self, uint64_t* keys, int n, uint32_t low, uint32_t high) except -1 nogil
+    cdef int sort_codes(self, const uint32_t* codes, int n) except -1 nogil
 
 
 cdef inline uint64_t make_key(uint32_t code, int32_t position) noexcept nogil:

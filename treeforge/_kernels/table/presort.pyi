@@ -6,7 +6,7 @@ from treeforge._kernels.table.columns import Columns
 _Bytes = NDArray[np.uint8]
 
 class Presorter:
-    def __init__(self, columns: Columns, group_size: int) -> None: ...
+    def __init__(self, columns: Columns, group_size: int, value_bytes: int) -> None: ...
     def rank(
         self,
         features: NDArray[np.int64],

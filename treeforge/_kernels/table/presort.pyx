@@ -1,33 +1,38 @@
 """Filling a table of rank codes; _training/ranks.py lays it out and shares the work among threads."""
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from cython cimport floating
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 from treeforge._kernels.common.interrupt cimport count_work
 from treeforge._kernels.common.numbers cimport bit_length
 from treeforge._kernels.common.sorting cimport Sorter
 from treeforge._kernels.common.workspace cimport Workspace
-from treeforge._kernels.simd.compiler cimport prefetch
 from treeforge._kernels.table.cells cimport FLOAT32, FLOAT64, Cells, read_cell
 from treeforge._kernels.table.columns cimport Columns
-from treeforge._kernels.table.ranking cimport Ranking, rank
+from treeforge._kernels.table.ranking cimport Ranking, rank, rank_singles
 
 import numpy as np
 
+cdef extern from "simd/compiler.h" nogil:
+    void prefetch_far "tf_prefetch_far"(const void* address)
+
 cdef enum:
     TILE_ROWS = 128  # rows of a transposition that stay in the first-level cache
+    CACHE_LINE = 64
 
 
 cdef class Presorter(Workspace):
-    """One thread's buffers for ranking up to `group_size` columns at a time."""
+    """One thread's buffers for ranking up to `group_size` columns at a time, as floats of `value_bytes`."""
 
     cdef Columns columns
     cdef Sorter sorter
-    cdef double* values
+    cdef bint holds_singles
+    cdef void* values
     cdef int32_t* codes
 
-    def __init__(self, Columns columns, Py_ssize_t group_size):
-        self.columns, self.sorter = columns, Sorter(columns.n_rows)
-        self.values = <double*>self.reserve(group_size * columns.n_rows, sizeof(double))
+    def __init__(self, Columns columns, Py_ssize_t group_size, Py_ssize_t value_bytes):
+        self.columns, self.sorter, self.holds_singles = columns, Sorter(columns.n_rows), value_bytes == sizeof(float)
+        self.values = self.reserve(group_size * columns.n_rows, value_bytes)
         self.codes = <int32_t*>self.reserve(columns.n_rows, sizeof(int32_t))
 
     def rank(
@@ -38,59 +43,72 @@ cdef class Presorter(Workspace):
         uint8_t[::1] has_missing,
         list values,
     ):
-        """Neighbouring columns are read together, since in a C-ordered array they share cache lines.
-
-        Unless `values` is empty, each feature's place in it gets the value of each of its codes.
-        """
+        """Unless `values` is empty, each feature's place in it gets the value of each of its codes."""
         cdef bint keeps_values = len(values) > 0
-        cdef Py_ssize_t n = self.columns.n_rows, n_members = features.shape[0], member, feature, tile, start, stop
-        cdef Cells cells
+        cdef Py_ssize_t n = self.columns.n_rows, member, feature
+        cdef float* singles = <float*>self.values
+        cdef double* doubles = <double*>self.values
         cdef Ranking ranking
         with nogil:
-            for tile in range(n // TILE_ROWS + 1):
-                count_work(&self.sorter.work, TILE_ROWS * n_members)
-                start, stop = tile * TILE_ROWS, min((tile + 1) * TILE_ROWS, n)
-                for member in range(n_members):
-                    cells = self.columns.cells[features[member]]
-                    if n_members > 1 and (member == 0 or member == n_members - 1):
-                        fetch_ahead(cells, stop, min(stop + TILE_ROWS, n))
-                    if cells.type == FLOAT32:  # with the type spelt out, the loop has no choice left in it
-                        read_tile(Cells(cells.data, cells.stride, FLOAT32), start, stop, self.values + member * n)
-                    elif cells.type == FLOAT64:
-                        read_tile(Cells(cells.data, cells.stride, FLOAT64), start, stop, self.values + member * n)
-                    else:
-                        read_tile(cells, start, stop, self.values + member * n)
-            for member in range(n_members):
+            if self.holds_singles:
+                read_group(self.columns, features, singles, &self.sorter.work)
+            else:
+                read_group(self.columns, features, doubles, &self.sorter.work)
+            for member in range(features.shape[0]):
+                if self.holds_singles:
+                    rank_singles(singles + member * n, n, self.codes, self.sorter, &ranking)
+                else:
+                    rank(doubles + member * n, n, self.codes, self.sorter, &ranking)
                 feature = features[member]
-                rank(self.values + member * n, n, self.codes, self.sorter, &ranking)
                 bits[feature], has_missing[feature] = bit_length(ranking.highest | 1), ranking.has_missing
                 count_work(&self.sorter.work, n)
                 write_codes(self.codes, n, (bits[feature] + 7) // 8, &by_column[feature, 0])
                 if keeps_values:
                     with gil:
-                        values[feature] = list_values(self.values + member * n, self.codes, n, ranking.highest + 1)
+                        values[feature] = self.list_values(member, ranking.highest + 1)
+
+    cdef list_values(self, Py_ssize_t member, Py_ssize_t n_codes):
+        array = np.empty(n_codes)
+        cdef double[::1] of_code = array
+        cdef Py_ssize_t row, n = self.columns.n_rows
+        cdef const float* singles = <float*>self.values + member * n
+        cdef const double* doubles = <double*>self.values + member * n
+        with nogil:
+            for row in range(n):
+                of_code[self.codes[row]] = singles[row] if self.holds_singles else doubles[row]
+        return array
 
 
-cdef list_values(const double* values, const int32_t* codes, Py_ssize_t n, Py_ssize_t n_codes):
-    array = np.empty(n_codes)
-    cdef double[::1] of_code = array
-    cdef Py_ssize_t row
-    with nogil:
-        for row in range(n):
-            of_code[codes[row]] = values[row]
-    return array
+cdef int read_group(Columns columns, const int64_t[::1] features, floating* values, int64_t* work) except -1 nogil:
+    """Neighbouring columns are read together, since in a C-ordered array they share cache lines."""
+    cdef Py_ssize_t n = columns.n_rows, n_members = features.shape[0], member, tile, start, stop
+    cdef Cells cells
+    for tile in range(n // TILE_ROWS + 1):
+        count_work(work, TILE_ROWS * n_members)
+        start, stop = tile * TILE_ROWS, min((tile + 1) * TILE_ROWS, n)
+        for member in range(n_members):
+            cells = columns.cells[features[member]]
+            if n_members > 1 and (member % (CACHE_LINE // sizeof(floating)) == 0 or member == n_members - 1):
+                fetch_ahead(cells, stop, min(stop + TILE_ROWS, n))
+            if cells.type == FLOAT32:  # with the type spelt out, the loop has no choice left in it
+                read_tile(Cells(cells.data, cells.stride, FLOAT32), start, stop, values + member * n)
+            elif cells.type == FLOAT64:
+                read_tile(Cells(cells.data, cells.stride, FLOAT64), start, stop, values + member * n)
+            else:
+                read_tile(cells, start, stop, values + member * n)
+    return 0
 
 
 cdef inline void fetch_ahead(Cells cells, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
     cdef Py_ssize_t row
     for row in range(start, stop):
-        prefetch(cells.data + row * cells.stride)
+        prefetch_far(cells.data + row * cells.stride)
 
 
-cdef inline void read_tile(Cells cells, Py_ssize_t start, Py_ssize_t stop, double* values) noexcept nogil:
+cdef inline void read_tile(Cells cells, Py_ssize_t start, Py_ssize_t stop, floating* values) noexcept nogil:
     cdef Py_ssize_t row
     for row in range(start, stop):
-        values[row] = read_cell(cells, row)
+        values[row] = <floating>read_cell(cells, row)
 
 
 cdef inline void write_codes(const int32_t* codes, Py_ssize_t n, int width, uint8_t* column) noexcept nogil:
@@ -98,6 +116,9 @@ cdef inline void write_codes(const int32_t* codes, Py_ssize_t n, int width, uint
     if width == 1:
         for row in range(n):
             column[row] = codes[row]
+    elif width == 2:
+        for row in range(n):
+            column[2 * row], column[2 * row + 1] = codes[row], codes[row] >> 8
     else:
         for row in range(n):
             write_four(codes[row], column + row * width)
@@ -112,43 +133,51 @@ def transpose(
     const uint8_t[:, ::1] by_column, const uint8_t[::1] bits, uint8_t[:, ::1] by_row, Py_ssize_t start, Py_ssize_t stop
 ):
     """Copy the codes of the rows from `start` to `stop`, so that each row has its own side by side."""
-    cdef uint64_t pending[TILE_ROWS]  # of each row, the `n_pending` bits that do not yet fill a word
+    cdef uint32_t codes[TILE_ROWS]
+    cdef uint32_t words[TILE_ROWS]  # of each row, the `n_pending` bits that do not yet fill one
     cdef Py_ssize_t n, feature, row, width, offset, pitch = by_row.shape[1]
     cdef int n_pending
     with nogil:
         while start < stop:
             n, offset, n_pending = min(<Py_ssize_t>TILE_ROWS, stop - start), 0, 0
             for row in range(n):
-                pending[row] = 0
+                words[row] = 0
             for feature in range(bits.shape[0]):
                 width = (bits[feature] + 7) // 8
-                append_codes(&by_column[feature, start * width], width, n, pending, n_pending)
+                read_codes(&by_column[feature, start * width], n, width, codes)
+                for row in range(n):
+                    words[row] |= codes[row] << n_pending
                 n_pending += bits[feature]
                 if n_pending >= 32:
-                    write_words(pending, n, &by_row[start, offset], pitch)
+                    write_words(words, n, &by_row[start, offset], pitch)
                     offset, n_pending = offset + 4, n_pending - 32
+                    for row in range(n):  # in two steps, since a shift by 32 is undefined
+                        words[row] = codes[row] >> 1 >> bits[feature] - n_pending - 1
             if offset < pitch:
-                write_words(pending, n, &by_row[start, offset], pitch)
+                write_words(words, n, &by_row[start, offset], pitch)
             start += n
 
 
-cdef inline void append_codes(
-    const uint8_t* column, Py_ssize_t width, Py_ssize_t n, uint64_t* pending, int n_pending
-) noexcept nogil:
-    cdef uint64_t mask = (1ULL << 8 * width) - 1
+cdef inline void read_codes(const uint8_t* column, Py_ssize_t n, int width, uint32_t* codes) noexcept nogil:
+    """Also fetch the next tile's, since the processor cannot follow as many streams as a table has columns."""
+    cdef uint32_t mask = (1ULL << 8 * width) - 1
     cdef const uint8_t* b
-    cdef Py_ssize_t row
+    cdef Py_ssize_t row, line
+    for line in range(TILE_ROWS // CACHE_LINE + 1):
+        prefetch_far(column + n * width + line * CACHE_LINE)
     if width == 1:
         for row in range(n):
-            pending[row] |= <uint64_t>column[row] << n_pending
+            codes[row] = column[row]
+    elif width == 2:
+        for row in range(n):
+            codes[row] = column[2 * row] | column[2 * row + 1] << 8
     else:
         for row in range(n):
             b = column + row * width
-            pending[row] |= ((b[0] | b[1] << 8 | b[2] << 16 | <uint32_t>b[3] << 24) & mask) << n_pending
+            codes[row] = (b[0] | b[1] << 8 | b[2] << 16 | <uint32_t>b[3] << 24) & mask
 
 
-cdef inline void write_words(uint64_t* pending, Py_ssize_t n, uint8_t* to, Py_ssize_t pitch) noexcept nogil:
+cdef inline void write_words(const uint32_t* words, Py_ssize_t n, uint8_t* to, Py_ssize_t pitch) noexcept nogil:
     cdef Py_ssize_t row
     for row in range(n):
-        write_four(<uint32_t>pending[row], to + row * pitch)
-        pending[row] >>= 32
+        write_four(words[row], to + row * pitch)
