@@ -80,11 +80,11 @@ class Case:
         """
         table = read_by_column(X) if sparse.issparse(X) else Dense((X,), X.shape)
         settings = Settings(**{"max_features": X.shape[1], **self.settings, **settings})
-        rows, ranks = index_table(table, settings, sampler, n_trees, 1)
+        index, ranks = index_table(table, settings, sampler, n_trees, 1)
         task = Regression(n_values=self.n_outputs)
         if self.criterion in problems.CLASSIFYING:
             task = Classification((np.arange(self.n_values or 2),) * self.n_outputs)
-        plan = TreePlan(table, rows, ranks, task, targets, sampler, self.criterion, settings)
+        plan = TreePlan(table, index, ranks, task, targets, sampler, self.criterion, settings)
         trees = build_trees(plan, [self.seed, self.seed + 1])
         return [
             {name: array.tobytes() for part in (tree.routing, tree.leaves) for name, array in fields(part)}

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass
 from functools import partial
 from typing import Any
 
@@ -18,18 +18,22 @@ from treeforge._kernels.grow.constant_features import ConstantFeatures
 from treeforge._kernels.grow.feature_codes import FeatureCodes
 from treeforge._kernels.grow.grower import Grower
 from treeforge._kernels.grow.settings import Settings
+from treeforge._kernels.grow.sparse_splitter import SparseSplitter
 from treeforge._kernels.grow.split_search import SplitSearch
 from treeforge._kernels.grow.splitter import Splitter
 from treeforge._kernels.table.columns import Columns
-from treeforge._kernels.table.layout import Ranks, Sparse, Table, Targets
+from treeforge._kernels.table.layout import Ranks, Sparse, SparseIndex, Table, Targets
+from treeforge._kernels.table.sparse_entries import SparseEntries
 from treeforge._kernels.tree.arrays import Routing
 from treeforge._model.predictor import Predictor
 from treeforge._model.pruning import prune
 from treeforge._model.task import Task
 from treeforge._model.tree import Tree
+from treeforge._parallel import Derived
 from treeforge._sampling.sampler import Sampler
 from treeforge._training.ranks import rank_columns
 from treeforge._training.settings import Arguments, plan_settings
+from treeforge._training.sparse_index import index_sparse
 
 READS_PER_RANK = 24  # random thresholds repay the ranking of a cell if they would read it so often
 
@@ -50,8 +54,8 @@ class TreePlan(StaysAligned):
     """All that a tree grows from, but for its seed. Threads share it, and a worker process is sent it once."""
 
     table: Table
-    by_row: Sparse | None  # a sparse table once more
-    ranks: Ranks | None  # a few random trees need none, and a sparse column's few values are ranked in each node
+    sparse_index: SparseIndex | None
+    ranks: Ranks | None  # of a dense table; a few random trees need none
     task: Task
     targets: Targets
     sampler: Sampler
@@ -59,6 +63,12 @@ class TreePlan(StaysAligned):
     settings: Settings
     ccp_alpha: float = 0.0
     build_on_copy: Callable[["TreePlan", int], Tree] | None = None
+    derived: Derived = field(default_factory=Derived)
+
+    @property
+    def by_row(self) -> Sparse | None:
+        """A sparse table once more, for the few tasks that read whole rows."""
+        return self.derived.get("by_row", partial(by_row, self.table)) if isinstance(self.table, Sparse) else None
 
     def start_builder(self) -> Callable[[int], Tree]:
         """One thread's function from a seed to its tree."""
@@ -74,16 +84,16 @@ def plan_trees(arguments: Arguments, data: TrainingSet, n_threads: int, n_trees:
     task.find_criterion(tree.criterion).check_targets(targets, sampler.weights)
     settings = plan_settings(arguments, data.schema, task, sampler.n_weighted_rows)
     alpha, build_on_copy = float(tree.ccp_alpha), arguments.build_on_copy
-    rows, ranks = index_table(table, settings, sampler, 0 if build_on_copy else n_trees, n_threads)
-    return TreePlan(table, rows, ranks, task, targets, sampler, tree.criterion, settings, alpha, build_on_copy)
+    index, ranks = index_table(table, settings, sampler, 0 if build_on_copy else n_trees, n_threads)
+    return TreePlan(table, index, ranks, task, targets, sampler, tree.criterion, settings, alpha, build_on_copy)
 
 
 def index_table(
     table: Table, settings: Settings, sampler: Sampler, n_trees: int, n_threads: int
-) -> tuple[Sparse | None, Ranks | None]:
-    """A plan's `by_row` and `ranks`, for so many trees that grow on the table itself."""
+) -> tuple[SparseIndex | None, Ranks | None]:
+    """A plan's `sparse_index` and `ranks`, for so many trees that grow on the table itself."""
     if isinstance(table, Sparse):
-        return by_row(table), None
+        return index_sparse(table, n_threads, not settings.random_thresholds) if n_trees else None, None
     features = np.arange(table.shape[1])
     if not settings.random_thresholds:
         return None, rank_columns(table, features, n_threads)
@@ -109,9 +119,12 @@ class TreeBuilder:
         criterion = plan.task.start_criterion(self.criterion, plan.targets, settings.strategy)
         search = SplitSearch(criterion, Sorter(n_rows, settings.strategy.counting_rows))
         codes = FeatureCodes(Columns(plan.table), plan.ranks, search, settings)
-        by_row = None if plan.by_row is None else (plan.by_row.indices, plan.by_row.indptr)
-        constants = ConstantFeatures(n_features, settings.max_features, by_row)
-        self.grower = Grower(Splitter(codes, constants, settings), settings)
+        if isinstance(plan.table, Sparse) and (index := plan.sparse_index):
+            constants = ConstantFeatures(n_features, settings.max_features, (index.row_features, index.row_starts))
+            splitter: Splitter = SparseSplitter(codes, constants, settings, SparseEntries(plan.table, index))
+        else:
+            splitter = Splitter(codes, ConstantFeatures(n_features, settings.max_features, None), settings)
+        self.grower = Grower(splitter, settings)
 
     def build(self, seed: int) -> Tree:
         plan, task = self.plan, self.plan.task

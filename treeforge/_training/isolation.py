@@ -70,8 +70,8 @@ def _build_tree(plan: TreePlan, seed: int) -> Tree:
     settings = replace(plan.settings, n_levels=own_levels)
     targets = subsample.draw(len(rows), len(rows), seed).astype(np.float64)[:, None]
     sampler = AllRows(len(rows))
-    by_row, ranks = index_table(table, settings, sampler, n_trees=1, n_threads=1)
-    builder = TreeBuilder(TreePlan(table, by_row, ranks, Regression(), targets, sampler, plan.criterion, settings))
+    index, ranks = index_table(table, settings, sampler, n_trees=1, n_threads=1)
+    builder = TreeBuilder(TreePlan(table, index, ranks, Regression(), targets, sampler, plan.criterion, settings))
     tree = builder.build(seed)
 
     routing, n_rows = tree.routing, tree.leaves.n_rows

@@ -14,6 +14,7 @@ MAX_FEATURES = 2**30
 MAX_CLASSES = 2**20
 
 CACHE_LINE = 64
+BLOCK_ROWS = 32  # of a sparse column's bitmap
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +75,21 @@ class Ranks(StaysAligned):
         n_rows, row_bytes = self.by_row.shape
         column_lines = n_rows * np.ceil(self.bits / 8).mean() / CACHE_LINE
         return float(n_tried * column_lines / min(n_tried, row_bytes / CACHE_LINE + 1))
+
+
+@dataclass(frozen=True, slots=True)
+class SparseIndex(StaysAligned):
+    """What trees need beside a sparse table by column.
+
+    The longest columns have bitmaps, which find a row's entry in one step. A block of one is two words: a bit for each
+    of its rows, and where in the column its first entry is.
+    """
+
+    row_features: NDArray[np.int32]  # those that each row has entries for
+    row_starts: NDArray[np.int64]
+    bitmap_of: NDArray[np.int32]  # each feature, or -1
+    bitmaps: NDArray[np.uint32]
+    codes: NDArray[np.int32]  # of each column's entries, and then of its zero; from one up, and zero where missing
 
 
 # Of shape (rows, columns), in C order: int32 class numbers, each output's from zero, or finite float64 values.
