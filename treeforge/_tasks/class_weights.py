@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treeforge._data.targets import check_total
+from treeforge._kernels.sampling.balance import add_by_class, scale_by_class
 from treeforge._model.task import Classes
 from treeforge._sampling.sampler import RowWeights
 
@@ -32,22 +33,23 @@ def apply_class_weight(
                 factors = _look_up(rule, known)[codes]
                 product *= factors
                 is_kept &= factors > 0
-    return _check_product(product, is_kept)
+    return _check_product(product, bool(np.count_nonzero(product) < np.count_nonzero(is_kept)))
 
 
 def balance_bag(weights: RowWeights, labels: NDArray[np.int32]) -> NDArray[np.float64]:
     """The weights of one tree's rows, scaled so that each class that it drew has the same total."""
-    balanced = weights.astype(np.float64)
-    for codes in labels.T:
-        totals = np.bincount(codes, weights)
+    balanced, has_lost = np.empty(len(weights)), False
+    for output, codes in enumerate(labels.T):
+        add_by_class(weights, codes, totals := np.zeros(codes.max() + 1))
         fair_share = totals.sum() / np.count_nonzero(totals)
         with np.errstate(over="ignore"):
-            balanced *= np.divide(fair_share, totals, out=np.zeros_like(totals), where=totals > 0)[codes]
-    return _check_product(balanced, weights > 0)
+            factors = np.divide(fair_share, totals, out=totals, where=totals > 0)
+        has_lost |= scale_by_class(balanced if output else weights, codes, factors, balanced)
+    return _check_product(balanced, has_lost)
 
 
-def _check_product(weights: NDArray[np.float64], is_kept: NDArray[np.bool_]) -> NDArray[np.float64]:
-    if np.count_nonzero(weights) < np.count_nonzero(is_kept):
+def _check_product(weights: NDArray[np.float64], has_lost: bool) -> NDArray[np.float64]:
+    if has_lost:
         raise ValueError(
             "class_weight makes the weight of some rows too small for float64, so they would be lost. A row's weight "
             "is its sample_weight times a factor for each output: use factors nearer to 1, or fewer outputs."
