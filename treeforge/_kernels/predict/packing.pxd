@@ -1,4 +1,3 @@
-from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 
 cdef extern from "simd/walk.h":
@@ -43,15 +42,6 @@ cdef class PackedForest:
     cdef PackedSplit* splits
     cdef PackedTree* trees  # and one more, whose root is the end
     cdef list owned
-
-
-cdef inline const void* address(array) except? NULL:
-    """Of a contiguous array that the caller keeps alive. Far cheaper than a memoryview."""
-    cdef Py_buffer view
-    PyObject_GetBuffer(array, &view, PyBUF_SIMPLE)
-    cdef const void* start = view.buf
-    PyBuffer_Release(&view)
-    return start
 
 
 cdef void* allocate(list owner, Py_ssize_t n_bytes) except NULL

@@ -6,6 +6,7 @@ from libc.math cimport isnan
 from libc.stdint cimport INT32_MAX, int32_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
+from treeforge._kernels.common.addresses cimport address
 from treeforge._kernels.predict.keys cimport key_above
 
 cdef enum:

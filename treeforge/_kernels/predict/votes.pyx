@@ -5,7 +5,8 @@ import numpy as np
 cimport cython
 from libc.stdint cimport INT32_MAX, int32_t, int64_t
 
-from treeforge._kernels.predict.packing cimport PackedTree, Payloads, address, allocate
+from treeforge._kernels.common.addresses cimport address
+from treeforge._kernels.predict.packing cimport PackedTree, Payloads, allocate
 from treeforge._kernels.predict.walk cimport SKIPPED, Batch, Sink
 
 

@@ -1,20 +1,24 @@
 """Drawing rows with replacement, in constant time a draw whatever the weights (Walker's alias method)."""
 
-from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.string cimport memset
 
-from treeforge._kernels.common.interrupt cimport WORK_BETWEEN_CHECKS, check_interrupt
+from treeforge._kernels.common.addresses cimport address
+from treeforge._kernels.common.interrupt cimport WORK_BETWEEN_CHECKS, count_work
 from treeforge._kernels.common.random cimport mix, next_scaled
 
 import numpy as np
 
 cdef enum:
-    OWN_SHARE, OWN_ROW, OTHER_ROW
+    OWN_SHARE, OWN_ROW, OTHER_ROW, BUCKET_SIZE
+
+cdef object empty = np.empty, INT32 = np.dtype(np.int32)
 
 
 def alias_table(const double[::1] shares, const int32_t[::1] rows):
     """For each of `rows` a bucket, which it shares with at most one other. `shares` average one."""
     cdef Py_ssize_t n = shares.shape[0], i, n_light = 0, first_heavy = n
-    table = np.empty((n, 3), np.uint32)
+    table = np.empty((n, BUCKET_SIZE), np.uint32)
     cdef uint32_t[:, ::1] buckets = table
     cdef double[::1] rest = np.array(shares)
     cdef int32_t[::1] queue = np.empty(n, np.int32)  # the light rows from the front, the heavy ones from the back
@@ -40,24 +44,33 @@ def alias_table(const double[::1] shares, const int32_t[::1] rows):
     return table
 
 
-def draw(const uint32_t[:, ::1] buckets, Py_ssize_t n_rows, Py_ssize_t n_draws, uint64_t seed, bint counted):
-    """The drawn rows, or if `counted` how often each was drawn. Without `buckets` all rows are equally likely."""
-    result = np.zeros(n_rows, np.int32) if counted else np.empty(n_draws, np.int32)
-    cdef int32_t[::1] out = result
-    cdef bint is_uniform = buckets is None
-    cdef uint32_t n_buckets = n_rows if is_uniform else buckets.shape[0], row
+def draw(buckets, Py_ssize_t n_rows, Py_ssize_t n_draws, uint64_t seed, bint counted):
+    """The drawn rows, or if `counted` how often each was drawn. `buckets` are None for equal chances."""
+    result = empty(n_rows if counted else n_draws, INT32)
+    cdef int32_t* out = <int32_t*>address(result)
+    cdef const uint32_t* table = NULL if buckets is None else <uint32_t*>address(buckets)
+    cdef uint32_t n_buckets = n_rows if buckets is None else len(buckets)
     cdef uint64_t point, state = mix(~seed)
-    cdef Py_ssize_t i, start
-    for start in range(0, n_draws, WORK_BETWEEN_CHECKS):
-        check_interrupt()
-        with nogil:
-            for i in range(start, min(start + WORK_BETWEEN_CHECKS, n_draws)):
+    cdef Py_ssize_t i, row, start = 0, stop
+    cdef int64_t work = 0
+    with nogil:
+        if counted:
+            memset(out, 0, n_rows * sizeof(int32_t))
+        while start < n_draws:
+            stop = min(start + WORK_BETWEEN_CHECKS, n_draws)
+            count_work(&work, stop - start)
+            for i in range(start, stop):
                 point = next_scaled(&state, n_buckets)
                 row = point >> 32
-                if not is_uniform:
-                    row = buckets[row, OWN_ROW + (<uint32_t>point >= buckets[row, OWN_SHARE])]
+                if table:
+                    row = pick_row(table + BUCKET_SIZE * row, <uint32_t>point)
                 if counted:
                     out[row] += 1
                 else:
                     out[i] = row
+            start = stop
     return result
+
+
+cdef inline uint32_t pick_row(const uint32_t* bucket, uint32_t fraction) noexcept nogil:
+    return bucket[OWN_ROW + (fraction >= bucket[OWN_SHARE])]
