@@ -37,8 +37,7 @@ def run_tasks(
     """Return `task(item)` for each item, from up to `n_threads` threads, of which the caller's is one.
 
     After an error or Ctrl-C, every thread stops before its next task, or where a long one calls `check_interrupt`.
-    A fit borrows its threads from joblib's backend. Other work starts its own, since a call to joblib costs some ten
-    milliseconds, which is more than many predictions take.
+    `use_joblib` borrows the threads from joblib's backend, which costs some ten milliseconds.
     """
     n_helpers = min(n_threads, len(items)) - 1
     results: dict[int, Result] = {}

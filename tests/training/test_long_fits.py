@@ -15,6 +15,7 @@ from numpy.testing import assert_array_equal
 
 import treeforge as tf
 from estimator_cases import make, make_data
+from treeforge import _parallel
 from treeforge._kernels.common.interrupt import StoppedError, shared_errors
 from treeforge._kernels.table import presort
 from treeforge._model import predictor
@@ -136,13 +137,28 @@ def test_ctrl_c_stops_inside_the_ranking_of_one_column(monkeypatch):
 
 
 def test_ctrl_c_stops_threads_that_have_only_just_started(monkeypatch):
+    def start_threads(*arguments, start=_parallel._start_threads):
+        start(*arguments)
+        press_ctrl_c()
+
+    forest = tf.RandomForestRegressor(2, bootstrap=False, n_jobs=2)
+    with interrupted(forest), monkeypatch.context() as patch:
+        patch.setattr(builder, "rank_columns", lambda table, features, _: ranks.rank_columns(table, features, 1))
+        patch.setattr(_parallel, "_start_threads", start_threads)
+        forest.fit(*ENDLESS)
+
+
+def test_ctrl_c_stops_threads_that_a_backend_has_only_just_lent(monkeypatch):
     class Interrupted(joblib.Parallel):
         def __call__(self, tasks):
             results = super().__call__(tasks)
             results.throw(KeyboardInterrupt)
 
+    class Custom(joblib.parallel.ThreadingBackend):
+        pass
+
     forest = tf.RandomForestRegressor(2, bootstrap=False, n_jobs=2)
-    with interrupted(forest):
+    with interrupted(forest), joblib.parallel_config(backend=Custom()):
         monkeypatch.setattr(joblib, "Parallel", Interrupted)
         forest.fit(*ENDLESS)
 

@@ -56,6 +56,8 @@ def show_progress(n_trees: int, verbose: int) -> Iterator[Callable[[], object]]:
 def _build_on_threads(
     plan: TreePlan, seeds: Sequence[int], n_workers: int, on_tree: Callable[[], object]
 ) -> list[Tree]:
+    from joblib.parallel import ThreadingBackend, get_active_backend
+
     builder = per_thread(plan.start_builder)
 
     def build(seed: int) -> Tree:
@@ -63,7 +65,9 @@ def _build_on_threads(
         on_tree()
         return tree
 
-    return run_tasks(build, seeds, n_workers, use_joblib=True)
+    # joblib's own threads are no different from ours, but it takes up to ten milliseconds to see that they are done.
+    is_custom = type(get_active_backend(prefer="threads")[0]) is not ThreadingBackend
+    return run_tasks(build, seeds, n_workers, use_joblib=is_custom)
 
 
 def _build_in_processes(
