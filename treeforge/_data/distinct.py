@@ -41,6 +41,8 @@ def sorted_distinct(values: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
             whole = values.astype(np.int64, copy=False)
             if values.dtype.kind != "f" or (whole == values).all():  # counting is several times as fast as sorting
                 offsets = whole - int(low)
+                if high - low < 2:  # both ends are present
+                    return np.arange(int(low), int(high) + 1).astype(values.dtype), offsets.astype(np.int32)
                 present = np.bincount(offsets) > 0
                 distinct = (np.flatnonzero(present) + int(low)).astype(values.dtype)
                 return distinct, (np.cumsum(present, dtype=np.int32) - 1).take(offsets)

@@ -13,7 +13,7 @@ from treeforge._estimators.base import Model
 from treeforge._exceptions import quote, warn_about_data
 from treeforge._model.fitted import Fitted
 from treeforge._model.task import Classes
-from treeforge._tasks.classification import Classification
+from treeforge._tasks.classification import Classification, find_largest
 from treeforge._tasks.regression import Regression
 
 
@@ -56,8 +56,8 @@ class Classifier(Model):
     def _most_probable(fitted: Fitted, shares: Any) -> NDArray[Any]:
         classes = fitted.task.classes
         if len(classes) > 1:
-            return _side_by_side(classes, [part.argmax(axis=1) for part in shares])
-        labels: NDArray[Any] = classes[0].take(shares.argmax(axis=1))
+            return _side_by_side(classes, list(map(find_largest, shares)))
+        labels: NDArray[Any] = classes[0].take(find_largest(shares))
         return labels
 
     def predict_proba(self, X: Any) -> Any:

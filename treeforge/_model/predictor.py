@@ -55,7 +55,8 @@ class Predictor:
 
         def predict_rows(start: int, stop: int) -> None:
             send(tally, start, stop)
-            totals[start:stop] /= forest.n_trees * votes.scale
+            if forest.n_trees > 1:
+                totals[start:stop] /= forest.n_trees * votes.scale
 
         _share_rows(predict_rows, forest, rows, forest.total_depth + votes.n_additions + votes.n_slots, n_jobs)
         return totals

@@ -25,6 +25,8 @@ from treeforge._model.tree import Tree, order_runs
 from treeforge._sampling.sampler import Bag
 from treeforge._tasks.class_weights import apply_class_weight, balance_bag
 
+FEW_ROWS = 500  # up to here, the number of numpy's calls counts for more than their speed
+
 
 @dataclass(frozen=True, eq=False)
 class Classification(Task):
@@ -101,7 +103,7 @@ class Classification(Task):
         return np.split(values, self._first_slots[1:], axis=-1)
 
     def decide(self, predictions: Floats) -> Targets:
-        return np.column_stack([shares.argmax(axis=1) for shares in self.split_outputs(predictions)])
+        return np.column_stack(list(map(find_largest, self.split_outputs(predictions))))
 
     def score(self, targets: Targets, decisions: Targets, weights: Floats | None = None) -> float:
         """The share of rows that are right in every output."""
@@ -212,6 +214,14 @@ class Classification(Task):
         share, n_leaves = tree.node_value[tree.leaf_nodes(), 0], tree.n_leaves
         n_entries, slot = np.full(n_leaves, 2, np.int32), np.tile(np.arange(2, dtype=np.int32), n_leaves)
         return ClassLeaves(tree.leaves.n_rows, n_entries, slot, np.column_stack([1 - share, share]).ravel())
+
+
+def find_largest(shares: Floats) -> NDArray[np.intp]:
+    """Each row's first largest share. On rows of two, one comparison takes a fifth of the time of `argmax`."""
+    if type(shares) is np.ndarray and shares.shape[1] == 2 and len(shares) > FEW_ROWS and not np.isnan(shares).any():
+        return (shares[:, 1] > shares[:, 0]).astype(np.intp)
+    largest: NDArray[np.intp] = shares.argmax(axis=1)
+    return largest
 
 
 def _leaves_of(tree: Tree) -> ClassLeaves:

@@ -9,7 +9,7 @@ from treeforge._kernels.simd.dispatch import LEVEL
 import numpy as np
 
 cimport cython
-from libc.math cimport isnan
+from libc.math cimport isnan, log2
 from libc.stdint cimport INT16_MAX, int16_t, int32_t, int64_t
 
 from treeforge._kernels.predict.packing cimport FLAG_BITS, MISSING_LEFT, PackedForest, PackedSplit, PackedTree, allocate
@@ -43,6 +43,8 @@ def plan_sweep(PackedForest forest):
     cdef const PackedSplit* split
     if forest.has_levels or any([forest.trees[tree].n_splits > MAX_SPLITS for tree in range(forest.n_trees)]):
         return None
+    if count_steps(forest, [forest.n_records]) > forest.total_depth:  # even if all splits had one feature
+        return None
     arrays = np.empty(forest.n_records, np.int64), np.zeros(forest.n_records)
     cdef int64_t[::1] features = arrays[0]
     cdef double[::1] thresholds = arrays[1]
@@ -56,10 +58,14 @@ def plan_sweep(PackedForest forest):
                 thresholds[record] = forest.trees[tree].thresholds[i]
 
     used, columns, counts = np.unique(arrays[0], return_inverse=True, return_counts=True)
-    steps = forest.n_records / SPLITS_PER_STEP + (np.log2(counts) + 4).sum() / BISECTIONS_PER_STEP
-    if len(used) > MAX_FEATURES or counts.max() >= INT16_MAX or steps > forest.total_depth:
+    if len(used) > MAX_FEATURES or counts.max() >= INT16_MAX or count_steps(forest, counts) > forest.total_depth:
         return None
     return SweptForest(forest, used, columns, arrays[1], counts)
+
+
+cdef double count_steps(PackedForest forest, counts) except -1:
+    """The time of sweeping a row, in steps of a walk, if the features in use have so many splits each."""
+    return forest.n_records / SPLITS_PER_STEP + sum([log2(count) + 4 for count in counts]) / BISECTIONS_PER_STEP
 
 
 @cython.final
