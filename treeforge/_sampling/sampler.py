@@ -80,7 +80,7 @@ class Sampler(StaysAligned, ABC):
 
 def as_row_weights(weights: RowWeights) -> RowWeights:
     """In the type that a tree grows fastest from."""
-    is_whole = weights.dtype.kind == "i" or np.array_equal(weights, np.floor(weights))
+    is_whole = weights.dtype.kind == "i" or (weights[0] % 1 == 0 and np.array_equal(weights, np.floor(weights)))
     if is_whole and weights.sum(dtype=np.float64) <= MAX_WHOLE_TOTAL:
         return weights.astype(np.int32, copy=False)
     return np.ascontiguousarray(weights, np.float64)

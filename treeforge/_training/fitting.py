@@ -1,6 +1,5 @@
 """One fit, from the user's data to the fitted state. Nothing here touches an estimator."""
 
-import copy
 import warnings
 from dataclasses import replace
 from typing import Any
@@ -73,7 +72,7 @@ def read_training_set(
 ) -> TrainingSet:
     n_rows = count_rows(X)
     warn_if_misaligned(X, y=y, sample_weight=sample_weight, groups=groups)
-    weights = copy.copy(read_weights(sample_weight, n_rows))  # the model keeps them, and the user may change theirs
+    weights = read_weights(sample_weight, n_rows)  # a copy, which the model may keep
     task, targets = arguments.task.read_targets(y, n_rows)
     weights = task.weigh_rows(targets, weights)
     sampler = arguments.plan_sampler(n_rows, weights, targets if task.classes else None, read_groups(groups, n_rows))
