@@ -69,3 +69,16 @@ def test_balancing_gives_the_classes_in_a_bag_equal_weight():
     sampler = Bootstrap(N_ROWS, (codes < 3).astype(float), 120)
     weights = balance_bag(count_draws(sampler, 0), codes[:, None])
     assert np.bincount(codes, weights) == pytest.approx([40, 40, 40, 0])
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.float64])
+def test_balancing_several_outputs_multiplies_their_factors(dtype):
+    rng = np.random.default_rng(0)
+    weights, labels = (3 * rng.random(N_ROWS)).astype(dtype), rng.integers([2, 5], size=(N_ROWS, 2), dtype=np.int32)
+    first, second = (weights.sum() / (codes.max() + 1) / np.bincount(codes, weights)[codes] for codes in labels.T)
+    assert balance_bag(weights, labels) == pytest.approx(weights * first * second)
+
+
+def test_balancing_refuses_to_lose_a_row():
+    with pytest.raises(ValueError, match="too small for float64"):
+        balance_bag(np.array([5e-324, 1, 1, 1e-9, 1e-9]), np.array([[0], [0], [0], [1], [2]], np.int32))
