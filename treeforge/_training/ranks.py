@@ -15,6 +15,7 @@ SPARE_BYTES = 3  # a code of any width is read and written as four bytes
 UNALIGNED_BITS = 25  # a longer one fits them only if it starts with a byte
 GROUP_BYTES = 32 << 20  # of columns that a thread holds as floats while it ranks them
 GROUP_ROW_BYTES = 2 * CACHE_LINE  # of one row of those columns; a shorter run would waste more of the lines at its ends
+GROUPS_PER_THREAD = 3  # at least, since a column that must be sorted takes several times as long as another
 CELLS_PER_THREAD = 1 << 15  # fewer are not worth starting a thread for
 CELLS_PER_TASK = 1 << 24
 
@@ -28,10 +29,7 @@ def rank_columns(table: Dense, features: NDArray[np.int64], n_threads: int, keep
     values = [np.zeros(1)] * n_features if keeps_values else []
 
     value_bytes = 4 if all(np.can_cast(block.dtype, np.float32) for block in table.blocks) else 8
-    n_neighbours = max(GROUP_ROW_BYTES // value_bytes, CELLS_PER_THREAD // n_rows)
-    largest_group = max(1, min(GROUP_BYTES // (value_bytes * n_rows), n_neighbours))
-    n_groups = n_threads * math.ceil(len(features) / (largest_group * n_threads))
-    groups = np.array_split(features, max(1, n_groups))
+    groups = _group_features(features, n_rows, value_bytes, n_threads)
     _rank_groups(Columns(table), groups, value_bytes, (by_column, bits, has_missing, values), n_threads)
     if bits.max() > UNALIGNED_BITS:
         bits += -bits % 8
@@ -44,6 +42,16 @@ def rank_columns(table: Dense, features: NDArray[np.int64], n_threads: int, keep
 
     run_tasks(transpose_part, range(n_parts), n_threads)
     return Ranks(by_column, by_row, bits, has_missing, tuple(values))
+
+
+def _group_features(
+    features: NDArray[np.int64], n_rows: int, value_bytes: int, n_threads: int
+) -> list[NDArray[np.int64]]:
+    """Runs of neighbouring features, of which the first is the longest."""
+    n_neighbours = max(GROUP_ROW_BYTES // value_bytes, CELLS_PER_THREAD // n_rows)
+    longest = max(1, min(GROUP_BYTES // (value_bytes * n_rows), n_neighbours))
+    n_rounds = max(math.ceil(len(features) / (longest * n_threads)), GROUPS_PER_THREAD if n_threads > 1 else 1)
+    return np.array_split(features, max(1, min(n_rounds * n_threads, len(features))))
 
 
 def _rank_groups(
