@@ -21,7 +21,7 @@ def object_array(items: list[Any]) -> NDArray[np.object_]:
 
 def recode(codes: Codes, new_codes: Codes) -> Codes:
     """`new_codes[codes]`, with missing values staying missing."""
-    return np.append(new_codes, -1).astype(np.int32).take(codes)
+    return np.append(new_codes, np.int32(-1)).astype(np.int32).take(codes)
 
 
 def distinct_objects(items: list[Any]) -> tuple[NDArray[np.object_], Codes]:

@@ -25,7 +25,7 @@ class CurveForest:
         for tree in trees:
             leaves = tree.leaves
             assert isinstance(leaves, SurvivalLeaves)
-            starts = np.append(0, tree.spread(leaves.n_steps, tree.leaf_nodes())).cumsum(dtype=np.int32)
+            starts = np.append(np.int32(0), tree.spread(leaves.n_steps, tree.leaf_nodes())).cumsum(dtype=np.int32)
             self._pools.add(starts, leaves.time, leaves.hazard)
             totals = np.add.reduceat(leaves.hazard, starts[:-1][starts[:-1] < starts[1:]])
             self._highest_hazard = totals.max(initial=self._highest_hazard)
