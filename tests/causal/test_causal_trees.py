@@ -18,9 +18,9 @@ from treeforge._training.fitting import read_training_set
 N_ROWS = 1600
 WAYS = {
     "default": Strategy(),
-    "scan": Strategy(pair_rows=0, bin_rows=2**31 - 1),
-    "pairs": Strategy(pair_rows=128, bin_rows=2**31 - 1),
-    "bounds": Strategy(pair_rows=0, bin_rows=2),
+    "scan": Strategy(screen_rows=0, bin_rows=2**31 - 1),
+    "screens": Strategy(screen_rows=255, bin_rows=2**31 - 1),
+    "bounds": Strategy(screen_rows=0, bin_rows=2),
 }
 
 

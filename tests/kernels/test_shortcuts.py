@@ -59,27 +59,24 @@ def without(switch, strategy):
 
 def exposing(switch):
     """The default strategy, less any shortcut that would take the work before this one sees it."""
-    earlier = {"pair_rows": "screen_rows", "by_row_bias": "subtree_bytes"}
+    earlier = {"stop_early": "screen_rows", "by_row_bias": "subtree_bytes"}
     return without(earlier[switch], Strategy()) if switch in earlier else Strategy()
 
 
 # The switch, a criterion that it serves, the work that it saves, and the most that may be left of it.
 SAVINGS = [
-    ("pair_rows", "gini", "scanned_rows", 0.2),
-    ("pair_rows", "squared_error", "scanned_rows", 0.2),
+    ("screen_rows", "gini", "scanned_rows", 0.2),
+    ("screen_rows", "squared_error", "scanned_rows", 0.2),
+    ("screen_rows", "entropy", "scanned_rows", 0.5),
+    ("screen_rows", "poisson", "scanned_rows", 0.2),
     ("bin_rows", "gini", "scanned_rows", 0.2),
     ("bin_rows", "entropy", "scanned_rows", 0.6),
     ("bin_rows", "squared_error", "scanned_rows", 0.2),
-    ("pair_rows", "entropy", "scanned_rows", 0.5),
-    ("pair_rows", "poisson", "scanned_rows", 0.2),
     ("bin_rows", "poisson", "scanned_rows", 0.2),
-    ("screen_rows", "gini", "orderings", 0.6),
-    ("screen_rows", "entropy", "orderings", 0.6),
-    ("screen_rows", "squared_error", "orderings", 0.6),
     ("stop_early", "gini", "orderings", 0.9),
     ("stop_early", "entropy", "orderings", 0.9),
-    ("stop_early", "squared_error", "orderings", 0.6),  # the targets' own order, in small nodes
-    ("stop_early", "poisson", "orderings", 0.6),  # the best subset
+    ("stop_early", "squared_error", "orderings", 0.8),  # two rows have one way to split
+    ("stop_early", "poisson", "orderings", 0.8),
     ("stop_early", "absolute_error", "orderings", 0.6),
     ("median_lists", "absolute_error", "scanned_rows", 0.1),
     ("chi_squared_bound", "poisson", "logarithmic_gains", 0.5),
@@ -113,6 +110,13 @@ def test_a_shortcut_saves_work(switch, criterion, work, share):
 def test_most_rows_are_never_scanned_whatever_the_options(criterion, options):
     on, off = (measure_effort(criterion, way, **options) for way in (Strategy(), PLAIN))
     assert on["scanned_rows"] < 0.2 * off["scanned_rows"]
+
+
+@pytest.mark.parametrize("criterion", BOUNDED)
+@pytest.mark.parametrize("options", [{}, {"weight": 0.3}, {"n_outputs": 3}, {"min_samples_leaf": 5}], ids=str)
+def test_the_screen_decides_most_nodes_without_their_exact_statistics(criterion, options):
+    on, off = (measure_effort(criterion, way, **options) for way in (Strategy(), without("screen_rows", Strategy())))
+    assert on["loaded_nodes"] < 0.4 * off["loaded_nodes"]
 
 
 @pytest.mark.parametrize(("switch", "uses"), USES)

@@ -15,7 +15,6 @@ from treeforge._sampling.all_rows import AllRows
 
 ALWAYS = 2**31 - 1
 PLAIN = Strategy(
-    pair_rows=0,
     bin_rows=ALWAYS,
     screen_rows=0,
     skip_runs=False,
@@ -30,8 +29,8 @@ PLAIN = Strategy(
 )
 STRATEGIES = {
     "default": Strategy(),
-    "pairs, counting sort, codes by row": dataclasses.replace(
-        PLAIN, pair_rows=ALWAYS, counting_rows=ALWAYS, by_row_bias=ALWAYS
+    "screens, counting sort, codes by row": dataclasses.replace(
+        PLAIN, screen_rows=ALWAYS, counting_rows=ALWAYS, by_row_bias=ALWAYS
     ),
     "screens, copied codes": Strategy(screen_rows=ALWAYS, subtree_bytes=ALWAYS),
     "small subtrees": Strategy(subtree_bytes=400),
@@ -99,6 +98,15 @@ def test_an_output_that_vanishes_beside_another_misleads_no_shortcut(criterion, 
     case = Case(criterion, n_rows=300, n_outputs=2, bootstrap=True)
     X, targets, sampling = case.make()
     check_strategies(case, X, (targets + 1) * [1, unit], sampling)
+
+
+@pytest.mark.parametrize("unit", [1e-300, 1e-30])
+def test_an_output_that_vanishes_leaves_the_poisson_splits_to_the_other(unit):
+    case = Case("poisson", n_rows=300, n_outputs=2, settings={"max_depth": 3})
+    X, targets, sampling = case.make()
+    both = case.grow(X, (targets + 1) * [1, unit], sampling)
+    alone = dataclasses.replace(case, n_outputs=1).grow(X, targets[:, :1] + 1, sampling)
+    assert [tree["threshold"] for tree in both] == [tree["threshold"] for tree in alone]
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,12 @@
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 
 from treeforge._kernels.common.workspace cimport Workspace
+from treeforge._kernels.grow.constant_features cimport ConstantFeatures
 from treeforge._kernels.grow.level_orders cimport LevelOrders
 from treeforge._kernels.grow.levels cimport Levels
 from treeforge._kernels.grow.split_search cimport SplitSearch
 from treeforge._kernels.grow.subtree_codes cimport SubtreeCodes
-from treeforge._kernels.simd.vectors cimport Field
+from treeforge._kernels.simd.vectors cimport Draw, Field
 from treeforge._kernels.table.columns cimport Columns
 
 
@@ -37,3 +38,4 @@ cdef class FeatureCodes(Workspace):
     cdef int n
 
     cdef int try_feature(self, int32_t feature, int draw) except -1 nogil
+    cdef int queue_features(self, const Draw* draws, int n_draws, ConstantFeatures constants) noexcept nogil

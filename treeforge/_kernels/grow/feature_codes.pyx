@@ -5,9 +5,9 @@ from treeforge._kernels.common.numbers cimport bit_length
 from treeforge._kernels.common.random cimport mix, next_below, next_fraction
 from treeforge._kernels.grow.level_orders cimport Orders, choose_order
 from treeforge._kernels.grow.levels cimport look_up
-from treeforge._kernels.grow.random_thresholds cimport draw_threshold, find_code_above
+from treeforge._kernels.grow.random_thresholds cimport draw_threshold, find_code_above, threshold_between
 from treeforge._kernels.grow.split_search cimport MISSING_LEFT, MISSING_RIGHT, NO_MISSING, Ordering
-from treeforge._kernels.simd.vectors cimport Extent, Span, simd
+from treeforge._kernels.simd.vectors cimport ALWAYS, WHERE_MISSING, Extent, Queued, Screen, Span, Words, simd
 from treeforge._kernels.table.ranking cimport Ranking, rank
 
 import numpy as np
@@ -31,6 +31,7 @@ cdef class FeatureCodes(Workspace):
     def __init__(self, Columns columns, ranks, SplitSearch split_search, settings):
         self.columns, self.ranks, self.search = columns, ranks, split_search
         self.random_thresholds, self.bounds_sparse = settings.random_thresholds, settings.strategy.sparse_bound
+        split_search.screen.has_single_cuts = self.random_thresholds
         self.features = <Feature*>self.reserve(columns.n_features, sizeof(Feature))
         self.values = <double*>self.reserve(columns.n_rows, sizeof(double))
         cdef const signed char[::1] directions = settings.monotonic
@@ -50,9 +51,8 @@ cdef class FeatureCodes(Workspace):
             locate_ranks(self, ranks.by_column, ranks.by_row, ranks.bits, ranks.has_missing)
             for f, values in enumerate(ranks.values):
                 self.features[f].values = first_of(values)
-            is_whole = self.random_thresholds or ranks.bits.all()  # a screen reads every feature from the subtree
-            words_per_feature = 1 if self.random_thresholds else min(simd.lanes // 2, 4)  # more are not worth moving
-            if is_whole and ranks.by_row.shape[1] // 4 <= settings.max_features * words_per_feature:
+            words_per_feature = min(simd.lanes // 2, 4)  # more are not worth moving
+            if ranks.by_row.shape[1] // 4 <= settings.max_features * words_per_feature:
                 self.subtree = SubtreeCodes(ranks.by_row, settings.strategy.subtree_bytes)
             self.by_row_rows = min(ranks.break_even(settings.max_features) * settings.strategy.by_row_bias, INT32_MAX)
 
@@ -84,6 +84,45 @@ cdef class FeatureCodes(Workspace):
         ordering.span = Span(0, ranking.highest)
         return try_ranks(self, ranking.has_missing)
 
+    cdef int queue_features(self, const Draw* draws, int n_draws, ConstantFeatures constants) noexcept nogil:
+        """A quicker `try_feature` for a screened node of a subtree. Return how many of the draws it has dealt with."""
+        cdef Screen* screen = &self.search.screen
+        cdef Words words = Words(self.subtree.words, self.subtree.pitch, self.fields, self.columns.n_features)
+        cdef Span node = Span(constants.node.start, constants.node.stop)
+        cdef int first = screen.count
+        n_draws = simd.queue_features(screen, &words, self.n, draws, n_draws, <Span*>constants.constant_in, node)
+        self.search.in_queue.codes = screen.codes[screen.count]
+        self.search.criterion.effort.orderings += screen.count - first
+        if self.random_thresholds:
+            draw_cuts(self, first)
+        return n_draws
+
+
+cdef inline void draw_cuts(FeatureCodes self, int first) noexcept nogil:
+    cdef Screen* screen = &self.search.screen
+    cdef Queued* queued
+    cdef const double* values
+    cdef const int32_t* codes
+    cdef uint64_t random
+    cdef int32_t under
+    cdef double threshold
+    cdef Py_ssize_t k, i, n = self.n
+    for k in range(first, screen.count):
+        queued = &screen.queue[k]
+        values, random = self.features[queued.draw.feature].values, mix(self.node_seed - queued.draw.number)
+        threshold = threshold_between(values[queued.span.low], values[queued.span.high], next_fraction(&random))
+        queued.threshold = threshold + 0.0
+    for k in range(first, screen.count):
+        queued, codes = &screen.queue[k], screen.codes[k]
+        values, threshold = self.features[queued.draw.feature].values, queued.threshold
+        if n <= 24:
+            under = 0
+            for i in range(n):
+                under = max(under, codes[i] & -<int32_t>(values[codes[i]] <= threshold))
+        else:
+            under = find_code_above(values, queued.span.low, queued.span.high, threshold) - 1
+        queued.span.low, queued.span.high = under, under + 1
+
 
 cdef const double* first_of(const double[::1] values) noexcept:
     return &values[0]
@@ -104,9 +143,8 @@ cdef locate_ranks(
         column.by_column, column.by_row, column.shift = &by_column[f, 0], &by_row[0, byte], bit - 8 * byte
         column.width, column.has_missing = (bits[f] + 7) // 8, has_missing[f]
         column.mask = min((1LL << bits[f]) - 1, INT32_MAX)
-        self.fields[f] = Field(
-            bit // 32, column.mask, bit % 32, bit % 32 + bits[f] > 32, has_missing[f], column.n_levels > 0
-        )
+        is_unusual = ALWAYS if column.n_levels or column.direction else WHERE_MISSING * column.has_missing
+        self.fields[f] = Field(bit // 32, column.mask, bit % 32, bit % 32 + bits[f] > 32, is_unusual)
         bit += bits[f]
 
 
@@ -150,12 +188,10 @@ cdef int try_missing_on_both_sides(FeatureCodes self) except -1 nogil:
         return 0
 
     cdef Ordering* second = self.search.next
-    cdef int32_t* codes = second.codes
-    cdef float* upper_bounds = second.bins.upper_bounds
     for i in range(n):
-        codes[i] = low - 1 if first.codes[i] > high else first.codes[i]
-    second[0] = first
-    second.codes, second.bins.upper_bounds = codes, upper_bounds
+        second.codes[i] = low - 1 if first.codes[i] > high else first.codes[i]
+    second.feature, second.draw, second.direction = first.feature, first.draw, first.direction
+    second.n_coded, second.positions = first.n_coded, first.positions
     second.span, second.missing = Span(low - 1, high), MISSING_LEFT
     second.first_cut = low + 1  # missing against present was the first ordering's last cut
     return self.search.try_next()
@@ -209,6 +245,7 @@ cdef int try_levels(FeatureCodes self) except -1 nogil:
 
     cdef int most_levels = self.n if self.level_orders is None else count_trusted_levels(self, feature)
     if most_levels >= 2 and self.levels.load(groups, self.n, most_levels):
+        self.search.load()
         n_responses = 1 if self.levels.n_present == 2 else self.search.criterion.count_responses()
         for response in range(n_responses):
             ordering.span = self.levels.order_by_target(self.search.criterion, response, ordering.codes)

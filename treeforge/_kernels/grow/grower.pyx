@@ -17,7 +17,8 @@ cdef class Grower(Workspace):
         self.min_samples_split = min(max(settings.min_samples_split, 2 * settings.min_samples_leaf), INT32_MAX)
         self.min_weight_fraction_leaf = settings.min_weight_fraction_leaf
         self.min_impurity_decrease = settings.min_impurity_decrease
-        self.limits.min_rows = self.criterion.min_rows = settings.min_samples_leaf
+        splitter.search.needs_gain = self.max_leaf_nodes > 0 or self.min_impurity_decrease > 0
+        self.limits.min_rows = self.criterion.sketch.min_rows = settings.min_samples_leaf
         self.splits = <Split*>self.reserve(self.criterion.capacity, sizeof(Split))
         self.stack = <Node*>self.reserve(self.criterion.capacity, sizeof(Node))
         self.heap = <Candidate*>self.reserve(self.max_leaf_nodes, sizeof(Candidate))
@@ -54,7 +55,7 @@ cdef inline int find_split(Grower self, Candidate* candidate) except -1 nogil:
     if node.n < self.min_samples_split or node.depth >= self.max_depth:
         return False
     self.criterion.visit(node.start, node.n)
-    if not self.criterion.load():
+    if not self.splitter.search.open_node(self.splitter.may_screen):
         return False
     self.limits.lowest, self.limits.highest = node.lowest, node.highest
     if not self.splitter.find_cut(node):
@@ -82,15 +83,16 @@ cdef int grow_depth_first(Grower self) except -1 nogil:
     cdef Candidate candidate
     cdef Split* split
     cdef Py_ssize_t size = 1
+    cdef int side
     self.stack[0] = self.root
     while size:
         size -= 1
         candidate.node = self.stack[size]
         if find_split(self, &candidate):
             split = keep_split(self, &candidate)
-            self.stack[size] = child_of(&candidate.node, split, True)
-            self.stack[size + 1] = child_of(&candidate.node, split, False)
-            size += 2
+            for side in range(1, -1, -1):  # with no branch for the leaves, which are hard to foresee
+                self.stack[size] = child_of(&candidate.node, split, side)
+                size += (self.stack[size].n >= self.min_samples_split) & (not self.splitter.search.is_pure[side])
     return 0
 
 

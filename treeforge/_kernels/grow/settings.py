@@ -12,12 +12,9 @@ from treeforge._kernels.common.aligned import StaysAligned
 class Strategy:
     """When each way of searching a node is used. It never changes a tree; tests force each way to show that."""
 
-    pair_rows: int = 48  # up to here, all cuts are tried at once
-    bin_rows: int = 49  # from here, a histogram rules out most cuts
-    screen_rows: int = 64  # up to here, the drawn features are first bounded all together
-    skip_runs: bool = (
-        True  # try no cut between two rows of the commonest class, so that pairs and screens reach further
-    )
+    screen_rows: int = 80  # up to here, all cuts of the drawn features are scored at once, in float32
+    bin_rows: int = 49  # from here, a histogram rules out most cuts of a node that is not screened
+    skip_runs: bool = True  # try no cut between two rows of the commonest class, so that the screen reaches further
     subtree_bytes: int = 1 << 19  # a subtree whose codes take no more gets a copy of them
     counting_rows: int = 128  # up to here, rows are sorted by counting the smaller ones
     by_row_bias: float = 1.0  # scales the size of node up to which codes are read by row
@@ -28,8 +25,8 @@ class Strategy:
     sparse_bound: bool = True  # pass over a sparse column that has too few entries in the node to win
 
 
-# With one cut for each feature, no way of trying many at once repays its preparation.
-ONE_CUT = Strategy(pair_rows=5, bin_rows=2**31 - 1, screen_rows=0, skip_runs=False, median_lists=False)
+# With one cut for each feature, the screen costs little, and no other way of trying many cuts repays itself.
+ONE_CUT = Strategy(screen_rows=255, bin_rows=2**31 - 1, skip_runs=False, median_lists=False)
 
 
 @dataclass(frozen=True, slots=True)

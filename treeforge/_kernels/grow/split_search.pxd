@@ -5,7 +5,7 @@ from treeforge._kernels.common.sorting cimport Sorter
 from treeforge._kernels.common.workspace cimport Workspace
 from treeforge._kernels.grow.criteria.base cimport Criterion
 from treeforge._kernels.grow.limits cimport Limits
-from treeforge._kernels.simd.vectors cimport Bins, Cut, Span
+from treeforge._kernels.simd.vectors cimport Bins, Cut, Screen, Span
 
 cdef enum MissingSide:
     NO_MISSING, MISSING_RIGHT, MISSING_LEFT
@@ -36,7 +36,7 @@ cdef class SplitSearch(Workspace):
     cdef Sorter sorter
     cdef int32_t* positions
     cdef int32_t* bin_rows
-    cdef int32_t* open  # the bins or rows whose bounds have not ruled them out
+    cdef int32_t* open  # the bins whose bounds have not ruled them out
 
     cdef Ordering orderings[3]
     cdef Ordering* next  # fill this, then call `try_next` or `try_cut`
@@ -44,7 +44,18 @@ cdef class SplitSearch(Workspace):
     cdef Ordering* best
     cdef bint has_deferred
     cdef double known_gain  # some cut is known to gain this much
+    cdef bint needs_gain  # of the best cut; otherwise the screen may leave it at zero
 
+    cdef bint is_loaded, is_screened
+    cdef Screen screen
+    cdef Ordering in_queue  # its codes are those of a place in the queue
+
+    # Of the best cut, once the node is finished. A side may be pure without being known to be.
+    cdef bint is_left_heavier
+    cdef bint is_pure[2]
+
+    cdef int open_node(self, bint may_screen) except -1 nogil
+    cdef int load(self) except -1 nogil
     cdef void start_node(self) noexcept nogil
     cdef int try_next(self) except -1 nogil
     cdef int try_cut(self, int32_t cut) except -1 nogil

@@ -1,10 +1,13 @@
 from libc.math cimport INFINITY, nextafter, sqrt
 from libc.stdint cimport INT32_MAX, uint64_t
+from libc.string cimport memcpy
 
 from treeforge._kernels.common.numbers cimport bit_length
 from treeforge._kernels.common.sorting cimport code_of, make_key, position_of
-from treeforge._kernels.grow.criteria.base cimport MAX_BINS, Shortcuts
-from treeforge._kernels.simd.vectors cimport Bounds, Span, simd
+from treeforge._kernels.grow.criteria.base cimport MAX_BINS, Shortcuts, true_weight
+from treeforge._kernels.simd.vectors cimport (
+    CUT_PITCH, NOT_SKETCHED, ROW_PITCH, SCREEN_ORDERINGS, SKETCHED, Bounds, Cuts, Draw, Queued, Span, simd
+)
 
 cdef enum:
     MIN_BINS = 16
@@ -31,28 +34,49 @@ cdef class SplitSearch(Workspace):
             self.orderings[i].codes = <int32_t*>self.reserve(criterion.capacity, sizeof(int32_t))
             self.orderings[i].bins.rows = self.bin_rows
             self.orderings[i].bins.upper_bounds = <float*>self.reserve(MAX_BINS, sizeof(float))
-        self.next, self.deferred, self.best = &self.orderings[0], &self.orderings[1], &self.orderings[2]
+        if criterion.sketch.words:
+            self.screen.codes = <int32_t (*)[ROW_PITCH]>self.reserve(SCREEN_ORDERINGS * ROW_PITCH, sizeof(int32_t))
+            self.screen.cuts = <Cuts*>self.reserve(sizeof(Cuts) // 4 + criterion.max_sketch_words * CUT_PITCH, 4)
+
+    cdef int open_node(self, bint may_screen) except -1 nogil:
+        """Have the criterion sketch or load the node that it visits. Tell whether the node's targets differ."""
+        cdef int sketched = self.criterion.make_sketch() if may_screen else NOT_SKETCHED
+        self.is_loaded, self.is_screened = False, sketched == SKETCHED
+        return self.load() if sketched == NOT_SKETCHED else self.is_screened
+
+    cdef int load(self) except -1 nogil:
+        """Make sure that the criterion has the node's exact statistics."""
+        if self.is_loaded:
+            return True
+        self.is_loaded = True
+        self.criterion.effort.loaded_nodes += 1
+        return self.criterion.load()
 
     cdef void start_node(self) noexcept nogil:
-        """Begin with the node that the criterion has loaded."""
+        self.next = &self.in_queue if self.is_screened else &self.orderings[0]
+        self.in_queue.codes = <int32_t*>self.screen.codes
+        self.deferred, self.best = &self.orderings[1], &self.orderings[2]
         self.best.cut.gain = self.known_gain = -INFINITY
         self.best.draw, self.has_deferred = -1, False
+        self.screen.count, self.screen.lowest_open = 0, 0
 
     cdef int try_next(self) except -1 nogil:
         cdef Ordering* ordering = self.next
         cdef Limits* limits = &self.limits
         cdef Shortcuts* shortcuts = &self.criterion.shortcuts
+        self.criterion.effort.orderings += 1
+        if self.is_screened:
+            return enqueue(self, ordering)
         cdef bint is_sparse = ordering.n_coded < self.criterion.n
         cdef bint has_shortcuts = not (is_sparse or ordering.direction or limits.min_weight)
         cdef bint has_one_cut = ordering.span.high - ordering.span.low == 1
-        self.criterion.effort.orderings += 1
-        if has_shortcuts and (shortcuts.max_bins or shortcuts.coarse_pairs) and not has_one_cut:
+        if has_shortcuts and shortcuts.max_bins and not has_one_cut:
             return bound_gains(self, ordering)
 
         set_gain_to_beat(self, ordering)
         cdef bint counts_faster = has_one_cut and self.criterion.n > simd.lanes
-        if has_shortcuts and shortcuts.has_pairs and not counts_faster:
-            self.criterion.pair(ordering.codes, limits, &ordering.cut)
+        if has_shortcuts and shortcuts.tries_all_cuts and not counts_faster:
+            self.criterion.try_all_cuts(ordering.codes, limits, &ordering.cut)
             if ordering.cut.left_weight and ordering.cut.gain <= self.criterion.negligible_gain:
                 set_gain_to_beat(self, ordering)  # only the scan looks for the middle
                 scan_all(self, ordering)
@@ -67,6 +91,8 @@ cdef class SplitSearch(Workspace):
         cdef Ordering* ordering = self.next
         self.criterion.effort.orderings += 1
         ordering.span = Span(cut - 1, cut)
+        if self.is_screened:
+            return enqueue(self, ordering)
         set_gain_to_beat(self, ordering)
         scan_all(self, ordering)
         if improves_best(self, ordering):
@@ -75,8 +101,111 @@ cdef class SplitSearch(Workspace):
 
     cdef int finish_node(self) except -1 nogil:
         """Tell whether any cut was allowed; `best` then has it."""
+        if self.screen.count and (split_two_rows(self) if self.criterion.n == 2 else screen_queue(self)):
+            return True
         scan_deferred(self)
+        self.is_left_heavier = self.best.cut.left_weight > self.criterion.weight - self.best.cut.left_weight
+        self.is_pure[0] = self.is_pure[1] = False
         return self.best.draw >= 0
+
+
+cdef inline int enqueue(SplitSearch self, Ordering* ordering) except -1 nogil:
+    cdef Queued* queued = &self.screen.queue[self.screen.count]
+    queued.draw, queued.missing = Draw(ordering.feature, ordering.draw), ordering.missing
+    queued.span = Span(max(ordering.span.low, ordering.first_cut - 1), ordering.span.high)
+    queued.threshold = ordering.threshold
+    if ordering.direction:
+        return scan_queued(self, self.screen.count, queued.span.low + 1, queued.span.high, ordering.direction)
+    if self.criterion.narrows_cuts:
+        queued.span = self.criterion.narrow(ordering.codes, queued.span)
+    self.screen.count += queued.span.low < queued.span.high
+    if self.screen.count == SCREEN_ORDERINGS:
+        simd.screen(&self.screen, &self.criterion.sketch)
+        scan_open_cuts(self)
+    ordering.codes = self.screen.codes[self.screen.count]
+    return 0
+
+
+cdef inline int screen_queue(SplitSearch self) except -1 nogil:
+    """Tell whether the screen has decided the node. If not, the cuts that it leaves open have been tried."""
+    cdef int cut = simd.screen(&self.screen, &self.criterion.sketch)
+    if cut < 0 or not is_decided(self, cut):
+        return scan_open_cuts(self)
+    take_queued(self, self.screen.cuts.orderings[cut], self.screen.cuts.codes[cut])
+    self.is_left_heavier, self.is_pure = self.screen.is_left_heavier, self.screen.is_pure
+    return True
+
+
+cdef inline int split_two_rows(SplitSearch self) except -1 nogil:
+    """Likewise."""
+    cdef const int32_t* codes = self.screen.codes[0]
+    cdef bint is_second_left = codes[1] < codes[0]
+    if needs_comparing(self):
+        return scan_queued(self, 0, codes[not is_second_left], codes[not is_second_left], 0)
+    take_queued(self, 0, codes[not is_second_left])
+    self.is_left_heavier = true_weight(self.criterion, is_second_left) > true_weight(self.criterion, not is_second_left)
+    return True
+
+
+cdef inline bint needs_comparing(SplitSearch self) noexcept nogil:
+    return self.needs_gain or self.best.draw >= 0
+
+
+cdef inline void take_queued(SplitSearch self, int place, int32_t cut) noexcept nogil:
+    self.best = &self.in_queue
+    restore(self, self.best, &self.screen.queue[place])
+    self.best.codes, self.best.cut.gain, self.best.cut.code = self.screen.codes[place], 0, cut
+
+
+cdef inline void restore(SplitSearch self, Ordering* ordering, const Queued* queued) noexcept nogil:
+    ordering.feature, ordering.draw, ordering.threshold = queued.draw.feature, queued.draw.number, queued.threshold
+    ordering.missing, ordering.n_coded = <MissingSide>queued.missing, self.criterion.n
+    ordering.direction = ordering.first_cut = 0
+
+
+cdef inline bint is_decided(SplitSearch self, int cut) noexcept nogil:
+    """Whether the screen's best cut is the node's, or must still be compared with others."""
+    cdef const Cuts* cuts = self.screen.cuts
+    cdef const Queued* queue = self.screen.queue
+    cdef int i, k = cuts.orderings[cut]
+    if needs_comparing(self):
+        return False
+    for i in range(self.screen.n_open if queue[k].missing == MISSING_RIGHT else 0):
+        if cuts.orderings[cuts.open[i]] == k + 1 and queue[k + 1].draw.number == queue[k].draw.number:
+            return False  # a tie with the missing values on the other side
+    return True
+
+
+cdef int scan_open_cuts(SplitSearch self) except -1 nogil:
+    """Empty the queue. Where the best may gain nothing, every cut counts, since the one nearest the middle wins."""
+    cdef const Cuts* cuts = self.screen.cuts
+    cdef int32_t first, last
+    cdef int k, i = 0, n_open = self.screen.n_open
+    while i < n_open:
+        k, first, last = cuts.orderings[cuts.open[i]], INT32_MAX, 0
+        while i < n_open and cuts.orderings[cuts.open[i]] == k:
+            first, last = min(first, cuts.codes[cuts.open[i]]), max(last, cuts.codes[cuts.open[i]])
+            i += 1
+        if not self.screen.lowest_open:
+            first, last = self.screen.queue[k].span.low + 1, self.screen.queue[k].span.high
+        scan_queued(self, k, first, last, 0)
+    self.screen.count = 0
+    return 0
+
+
+cdef int scan_queued(SplitSearch self, int place, int32_t first, int32_t last, int direction) except -1 nogil:
+    """On a copy, which outlasts the queue."""
+    cdef Ordering* ordering = self.deferred
+    restore(self, ordering, &self.screen.queue[place])
+    ordering.direction = direction
+    memcpy(ordering.codes, self.screen.codes[place], self.criterion.n * sizeof(int32_t))
+    self.load()
+    set_gain_to_beat(self, ordering)
+    self.criterion.clear()
+    scan_cuts(self, ordering, 0, first, last)
+    if improves_best(self, ordering):
+        self.deferred, self.best = self.best, ordering
+    return 0
 
 
 cdef inline void set_gain_to_beat(SplitSearch self, Ordering* ordering) noexcept nogil:
@@ -155,13 +284,8 @@ cdef int bound_gains(SplitSearch self, Ordering* ordering) except -1 nogil:
     """Bound the ordering's gains, and defer it if they may be the best."""
     cdef Shortcuts* shortcuts = &self.criterion.shortcuts
     cdef Bounds bounds
-    if shortcuts.coarse_pairs:
-        bounds = simd.bound_coarse_pairs(
-            ordering.codes, ordering.first_cut, self.limits.min_rows, shortcuts.coarse_pairs, ordering.bins.upper_bounds
-        )
-    else:
-        lay_out_bins(self, ordering)
-        self.criterion.bound(ordering.codes, &ordering.bins, &bounds)
+    lay_out_bins(self, ordering)
+    self.criterion.bound(ordering.codes, &ordering.bins, &bounds)
     if bounds.upper_bound < lowest_open_bound(self):
         return 0
     cdef double root = sqrt(max(bounds.reached, 0)) * (1 - ROUNDING) - shortcuts.bound_error
@@ -171,8 +295,6 @@ cdef int bound_gains(SplitSearch self, Ordering* ordering) except -1 nogil:
     scan_deferred(self)
     ordering.upper_bound = bounds.upper_bound
     self.next, self.deferred, self.has_deferred = self.deferred, ordering, True
-    if shortcuts.coarse_pairs and reached > 0.99 * self.criterion.unbeatable_gain:  # it may end the search
-        scan_deferred(self)
     return 0
 
 
@@ -206,28 +328,14 @@ cdef int scan_deferred(SplitSearch self) except -1 nogil:
     if ordering.upper_bound < lowest:
         return 0
 
-    cdef bint by_row = self.criterion.shortcuts.coarse_pairs != NULL
-    cdef int n_bounds = self.criterion.n if by_row else ordering.bins.count
     cdef const int32_t* bounds = <int32_t*>ordering.bins.upper_bounds
-    cdef int n_open = simd.select(bounds, n_bounds, float_bits(lowest), INT32_MAX, self.open)
+    cdef int n_open = simd.select(bounds, ordering.bins.count, float_bits(lowest), INT32_MAX, self.open)
     set_gain_to_beat(self, ordering)
     self.criterion.clear()
-    if by_row:
-        scan_open_rows(self, ordering, n_open)
-    else:
-        scan_open_bins(self, ordering, n_open)
+    scan_open_bins(self, ordering, n_open)
     if improves_best(self, ordering):
         self.deferred, self.best = self.best, ordering
     return 0
-
-
-cdef inline int scan_open_rows(SplitSearch self, Ordering* ordering, int n_open) except -1 nogil:
-    """Each row stands for the cut below its code. Mostly, one cut is open."""
-    cdef int32_t first = ordering.span.high, last = 0
-    cdef int i
-    for i in range(n_open):
-        first, last = min(first, ordering.codes[self.open[i]]), max(last, ordering.codes[self.open[i]])
-    return scan_cuts(self, ordering, 0, first, last)
 
 
 cdef inline int scan_open_bins(SplitSearch self, Ordering* ordering, int n_open) except -1 nogil:

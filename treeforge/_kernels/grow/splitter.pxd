@@ -7,7 +7,7 @@ from treeforge._kernels.grow.feature_codes cimport FeatureCodes
 from treeforge._kernels.grow.nodes cimport Node, Split
 from treeforge._kernels.grow.split_search cimport SplitSearch
 from treeforge._kernels.grow.subtree_codes cimport SubtreeCodes
-from treeforge._kernels.simd.vectors cimport Screen
+from treeforge._kernels.simd.vectors cimport Draw
 
 
 cdef class Splitter(Workspace):
@@ -18,14 +18,11 @@ cdef class Splitter(Workspace):
     cdef SubtreeCodes subtree
 
     cdef int n_features, max_features, n_drawable
-    cdef bint once_per_tree, stops_early
+    cdef bint once_per_tree, stops_early, may_screen, may_queue
     cdef uint64_t random
     cdef int32_t* drawable
     cdef int32_t* swaps
-
-    cdef Screen screen
-    cdef int32_t* screened  # the drawn features that may vary
-    cdef int32_t* draws  # when each of them was drawn
+    cdef Draw* draws  # the features just drawn that may vary
 
     cdef int32_t[::1] level_sets
     cdef int64_t level_sets_size

@@ -3,15 +3,14 @@ from libc.stdint cimport INT32_MAX
 
 from treeforge._kernels.common.interrupt cimport count_work
 from treeforge._kernels.common.random cimport mix, next_below
-from treeforge._kernels.grow.constant_features cimport holds, is_constant, is_empty
-from treeforge._kernels.grow.split_search cimport MISSING_LEFT, NO_MISSING, Ordering, float_bits
-from treeforge._kernels.simd.vectors cimport CONSTANT, UNBOUNDED, simd
+from treeforge._kernels.grow.constant_features cimport Stretch, holds
+from treeforge._kernels.grow.split_search cimport MISSING_LEFT, NO_MISSING, Ordering
+from treeforge._kernels.simd.vectors cimport simd
 
 import numpy as np
 
 cdef enum:
-    LOOKAHEAD = 16  # features; a sparse column is so short that fetching it takes longer than searching it
-from treeforge._kernels.simd.compiler cimport prefetch
+    DRAWS_AT_ONCE = 32
 
 
 cdef class Splitter(Workspace):
@@ -24,13 +23,10 @@ cdef class Splitter(Workspace):
         self.once_per_tree, self.stops_early = settings.max_features_per_tree, settings.strategy.stop_early
         self.drawable = <int32_t*>self.reserve(self.n_features, sizeof(int32_t))
         self.swaps = <int32_t*>self.reserve(self.n_features, sizeof(int32_t))
+        self.draws = <Draw*>self.reserve(DRAWS_AT_ONCE, sizeof(Draw))
         self.level_sets, self.subtree = np.empty(0, np.int32), features.subtree
-        if self.subtree is not None and self.max_features > 1 and not features.random_thresholds:
-            self.screen.features = self.screened = <int32_t*>self.reserve(self.max_features, sizeof(int32_t))
-            self.screen.bounds = <int32_t*>self.reserve(self.max_features, sizeof(int32_t))
-            self.draws = <int32_t*>self.reserve(self.max_features, sizeof(int32_t))
-            self.screen.fields, self.screen.pitch = features.fields, self.subtree.pitch
-            self.screen.min_rows = settings.min_samples_leaf
+        self.may_screen = not (features.columns.is_sparse or settings.min_weight_fraction_leaf)
+        self.may_queue = self.subtree is not None and not self.criterion.narrows_cuts
 
     cdef void start_tree(self, uint64_t seed) noexcept nogil:
         cdef int i
@@ -43,7 +39,7 @@ cdef class Splitter(Workspace):
             self.subtree.start_tree()
         if self.once_per_tree and self.max_features < self.n_features:
             for i in range(self.max_features):
-                shuffle_next(self, i)
+                swap(self.drawable, i, i + next_below(&self.random, self.n_drawable - i))
             self.n_drawable = self.max_features
 
     cdef int find_cut(self, const Node* node) except -1 nogil:
@@ -53,40 +49,24 @@ cdef class Splitter(Workspace):
         shuffle owe nothing to other nodes, so neither the order of growth nor an early stop can change a tree.
         """
         cdef const int32_t* rows = self.criterion.rows
-        cdef int32_t feature
-        cdef int i, n_drawn = 0, n_shuffled = 0, lookahead = LOOKAHEAD if self.features.columns.is_sparse else 0
+        cdef int stop, n_drawn = 0, at_once = 1 if node.n == 2 else DRAWS_AT_ONCE
         cdef bint any_varies = False
         self.features.rows, self.features.n = rows, node.n
         self.random = self.features.node_seed = node.seed
         if node.depth == 0 and self.features.level_orders is not None:
+            self.search.load()
             self.features.level_orders.start_tree(node.seed)
         self.features.columns.start_node(rows, node.n)
         self.constants.visit(rows, node.start, node.n)
         self.search.start_node()
         if self.subtree is not None:
             self.subtree.visit(rows, node.start, node.n)
-        if self.screened and self.subtree.words and self.criterion.shortcuts.has_screen:
-            n_drawn = n_shuffled = min(self.max_features, self.n_drawable)
-            any_varies = try_screened_features(self, n_drawn)
-        while n_drawn < self.n_drawable and (n_drawn < self.max_features or not any_varies):
-            while n_shuffled < self.n_drawable and n_shuffled <= n_drawn + lookahead:
-                shuffle_next(self, n_shuffled)
-                n_shuffled += 1
-            feature = self.drawable[n_drawn]
-            n_drawn += 1
-            if is_constant(self.constants, feature):
-                continue
-            if not self.features.try_feature(feature, n_drawn):
-                self.constants.constant_in[feature] = self.constants.node
-            elif is_unbeatable(self):
-                break
-            else:
-                any_varies = True
-            count_work(&self.criterion.work, node.n * self.criterion.n_outputs)
+        while n_drawn < self.n_drawable and (n_drawn < self.max_features or not any_varies) and not is_unbeatable(self):
+            stop = min(self.n_drawable, n_drawn + max(1, min(at_once, self.max_features - n_drawn)))
+            any_varies |= try_features(self, draw_features(self, n_drawn, stop))
+            n_drawn = stop
         count_work(&self.criterion.work, node.n * self.criterion.n_outputs + n_drawn)
-
-        for i in range(n_shuffled - 1, -1, -1):
-            swap(self.drawable, i, self.swaps[i])
+        unshuffle(self.drawable, self.swaps, n_drawn)
         cdef bint found = self.search.finish_node()
         if found and self.search.best.n_coded < node.n:
             spread_codes(self, rows, node.n)
@@ -99,7 +79,7 @@ cdef class Splitter(Workspace):
         cdef const int32_t* rows = self.criterion.rows
         split.feature, split.direction, split.middle = best.feature, best.direction, best.middle
         if best.missing == NO_MISSING:
-            split.missing_left = best.cut.left_weight > self.criterion.weight - best.cut.left_weight
+            split.missing_left = self.search.is_left_heavier
         else:
             split.missing_left = best.missing == MISSING_LEFT
 
@@ -115,59 +95,60 @@ cdef class Splitter(Workspace):
         return 0
 
 
-cdef inline int try_screened_features(Splitter self, int n_draws) except -1 nogil:
-    """Bound all the node's features, try the most promising, then any that may match it. Tell whether any varies."""
-    cdef const int32_t* bounds = self.screen.bounds
-    cdef double gain_per_bound
-    cdef int i, count = 0
-    for i in range(n_draws):
-        shuffle_next(self, i)
-        self.screened[count], self.draws[count] = self.drawable[i], i + 1
-        count += not holds(self.constants.constant_in[self.drawable[i]], self.constants.node)
-    if not count:
-        return False
-    self.screen.words, self.screen.count = self.subtree.words, count
-    cdef int leader = self.criterion.screen(&self.screen, &gain_per_bound)
-    count_work(&self.criterion.work, <int64_t>count * self.criterion.n * self.criterion.n_outputs)
-    if bounds[leader] >= 0:
-        self.features.try_feature(self.screened[leader], self.draws[leader])
+cdef inline int draw_features(Splitter self, int start, int stop) noexcept nogil:
+    """List those that are not known to be constant, with no branch for it, and return their number."""
+    cdef int32_t* drawable = self.drawable
+    cdef int32_t* swaps = self.swaps
+    cdef Draw* draws = self.draws
+    cdef const Stretch* constant_in = self.constants.constant_in
+    cdef Stretch node = self.constants.node
+    cdef uint64_t random = self.random
+    cdef Py_ssize_t place, other, count = 0, n_drawable = self.n_drawable
+    cdef int32_t feature
+    for place in range(start, stop):
+        other = swaps[place] = place + next_below(&random, n_drawable - place)
+        feature, drawable[other] = drawable[other], drawable[place]
+        drawable[place] = feature
+        draws[count].feature, draws[count].number = feature, place + 1
+        count += not holds(constant_in[feature], node)
+    self.random = random
+    return count
 
-    cdef int32_t lowest = float_bits(max(self.search.known_gain, 0) / gain_per_bound)
-    for i in range(count):  # with no branch for the constant ones, which are hard to foresee
-        self.constants.constant_in[self.screened[i] if bounds[i] == CONSTANT else self.n_features] = self.constants.node
-        if ((bounds[i] >= lowest) & (i != leader)) | (bounds[i] == UNBOUNDED):
-            if self.draws[i] < self.search.best.draw or not is_unbeatable(self):
-                self.features.try_feature(self.screened[i], self.draws[i])
-    return bounds[leader] != CONSTANT
+
+cdef inline void unshuffle(int32_t* drawable, const int32_t* swaps, Py_ssize_t n_drawn) noexcept nogil:
+    cdef Py_ssize_t place
+    for place in range(n_drawn - 1, -1, -1):
+        swap(drawable, place, swaps[place])
+
+
+cdef inline int try_features(Splitter self, int count) except -1 nogil:
+    """Tell whether any of the listed features varies."""
+    cdef bint any_varies = False
+    cdef bint queues = self.search.is_screened and self.may_queue and self.subtree.words != NULL
+    cdef int i = 0
+    while i < count:
+        if queues:
+            i += self.features.queue_features(self.draws + i, count - i, self.constants)
+            any_varies |= self.search.screen.count > 0
+            if i == count:
+                break
+        if self.features.try_feature(self.draws[i].feature, self.draws[i].number):
+            any_varies = True
+        else:
+            self.constants.constant_in[self.draws[i].feature] = self.constants.node
+        count_work(&self.criterion.work, self.criterion.n * self.criterion.n_outputs)
+        i = count if is_unbeatable(self) else i + 1
+    return any_varies
 
 
 cdef inline bint is_unbeatable(Splitter self) noexcept nogil:
-    return self.stops_early and self.search.best.cut.gain >= self.criterion.unbeatable_gain
+    """Two rows have one way to split."""
+    cdef bint is_only_cut = self.criterion.n == 2 and self.search.screen.count > 0
+    return is_only_cut or (self.stops_early and self.search.best.cut.gain >= self.criterion.unbeatable_gain)
 
 
 cdef inline void swap(int32_t* items, int i, int j) noexcept nogil:
     items[i], items[j] = items[j], items[i]
-
-
-cdef inline void shuffle_next(Splitter self, int place) noexcept nogil:
-    """For a sparse column, also fetch where it starts, and the entries of an earlier one whose start has arrived."""
-    cdef int32_t feature
-    cdef int64_t entry
-    self.swaps[place] = place + next_below(&self.random, self.n_drawable - place)
-    swap(self.drawable, place, self.swaps[place])
-    if self.features.columns.is_sparse:
-        feature = occupied(self, place)
-        prefetch(self.constants.constant_in + feature)
-        prefetch(self.features.features + feature)
-        prefetch(&self.features.columns.indptr[feature])
-        entry = self.features.columns.indptr[occupied(self, max(0, place - LOOKAHEAD // 2))]
-        if entry < self.features.columns.indices.shape[0]:
-            prefetch(&self.features.columns.indices[entry])
-
-
-cdef inline int32_t occupied(Splitter self, int place) noexcept nogil:
-    """The feature in a place; or feature 0, which costs nothing to fetch again, if it is known to be empty."""
-    return self.drawable[place] * (not is_empty(self.constants, self.drawable[place]))
 
 
 cdef void spread_codes(Splitter self, const int32_t* rows, int n) noexcept nogil:

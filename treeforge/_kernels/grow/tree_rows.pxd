@@ -3,7 +3,8 @@ from libc.stdint cimport int32_t
 from treeforge._kernels.common.workspace cimport Workspace
 
 cdef enum:
-    ROW_LIST, COUNT_LIST, FIRST_LABEL_LIST
+    COUNT_LIST = -1  # it lies before the rows, so that it is easily left out
+    ROW_LIST, FIRST_LABEL_LIST
 
 
 cdef struct Weights:  # of all the table's rows, for one tree
@@ -17,6 +18,7 @@ cdef class TreeRows(Workspace):
     cdef const int32_t[:, ::1] labels
 
     cdef int n
+    cdef Py_ssize_t first_moved  # of the lists; counts that are all one, or unused, need no partitioning
     cdef Weights weights
     cdef double scale  # a power of two that keeps sums of real weights from underflowing
     cdef double total_weight  # times `scale`

@@ -1,3 +1,6 @@
+from libc.stdint cimport INT32_MAX
+from libc.string cimport memcpy
+
 from treeforge._kernels.common.numbers cimport exponent_above, power_of_two
 from treeforge._kernels.simd.vectors cimport PADDING, simd
 
@@ -14,26 +17,31 @@ cdef class TreeRows(Workspace):
     def __init__(self, Py_ssize_t capacity, const int32_t[:, ::1] labels):
         self.capacity, self.pitch, self.labels = capacity, capacity + PADDING, labels
         self.n_lists = FIRST_LABEL_LIST + (0 if labels is None else labels.shape[1])
-        self.lists = <int32_t*>self.reserve((self.n_lists + LISTS_AT_ONCE) * self.pitch, sizeof(int32_t))
+        self.lists = <int32_t*>self.reserve((1 + self.n_lists + LISTS_AT_ONCE) * self.pitch, sizeof(int32_t))
+        self.lists -= COUNT_LIST * self.pitch
 
     cdef void start_tree(self, Weights weights) noexcept nogil:
         """List the rows of positive weight."""
         cdef int32_t* rows = self.lists
         cdef int32_t* counts = self.lists + COUNT_LIST * self.pitch
+        cdef int32_t* labels = self.lists + FIRST_LABEL_LIST * self.pitch
         cdef Py_ssize_t i, output, n = 0
+        cdef int32_t whole_total = 0
         cdef double total = 0
-        for i in range(self.capacity):
-            rows[n] = i
-            if weights.whole:
-                counts[n] = weights.whole[i]
-                n += counts[n] > 0
-            else:
-                n += weights.real[i] > 0
-        for i in range(n):
-            total += counts[i] if weights.whole else weights.real[rows[i]]
+        if weights.whole:
+            memcpy(counts, weights.whole, self.capacity * sizeof(int32_t))  # where a vector may run over their end
+            n = simd.select(counts, self.capacity, 1, INT32_MAX, rows)
+            for i in range(n):
+                counts[i] = weights.whole[rows[i]]
+                whole_total += counts[i]
+            total = whole_total
+        for i in range(0 if weights.whole else self.capacity):
+            rows[n], total = i, total + weights.real[i]
+            n += weights.real[i] > 0
         for output in range(self.n_lists - FIRST_LABEL_LIST):
             for i in range(n):
-                self.lists[(FIRST_LABEL_LIST + output) * self.pitch + i] = self.labels[rows[i], output]
+                labels[output * self.pitch + i] = self.labels[rows[i], output]
+        self.first_moved = COUNT_LIST if whole_total > n else ROW_LIST
         self.n, self.weights = n, weights
         self.scale = 1 if weights.whole else power_of_two(-exponent_above(total))
         self.total_weight = total * self.scale
@@ -41,7 +49,7 @@ cdef class TreeRows(Workspace):
     cdef int partition(self, int start, int n, const int32_t* codes, int32_t cut) noexcept nogil:
         """Move a node's rows whose code is below `cut` to its front, and return their number."""
         cdef int32_t* scratch = self.lists + self.n_lists * self.pitch
-        cdef Py_ssize_t first = 0, count
+        cdef Py_ssize_t first = self.first_moved, count
         cdef int n_left = 0
         while first < self.n_lists:
             count = min(self.n_lists - first, <Py_ssize_t>LISTS_AT_ONCE)

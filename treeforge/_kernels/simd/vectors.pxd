@@ -6,18 +6,29 @@ cdef extern from "simd/fit/routines.h" nogil:
     enum:
         PADDING "TF_PADDING"
         FEW_CLASSES "TF_FEW_CLASSES"
-        MAX_PAIR_ROWS "TF_MAX_PAIR_ROWS"
-        MAX_PAIR_WEIGHT "TF_MAX_PAIR_WEIGHT"
-        CUT_PITCH "TF_CUT_PITCH"
+        BYTE_WEIGHT "TF_BYTE_WEIGHT"
         TARGET_BITS "TF_TARGET_BITS"
-        CONSTANT "TF_CONSTANT"
-        UNBOUNDED "TF_UNBOUNDED"
+        SCREEN_ROWS "TF_SCREEN_ROWS"
+        SCREEN_ORDERINGS "TF_SCREEN_ORDERINGS"
+        ROW_PITCH "TF_ROW_PITCH"
+        CUT_PITCH "TF_CUT_PITCH"
+        SKETCH_RESPONSES "TF_SKETCH_RESPONSES"
+        WHERE_MISSING "TF_WHERE_MISSING"
+        ALWAYS "TF_ALWAYS"
+        PURE "TF_PURE"
+        SKETCHED "TF_SKETCHED"
+        NOT_SKETCHED "TF_NOT_SKETCHED"
+        GINI "TF_GINI"
+        ENTROPY "TF_ENTROPY"
+        SQUARES "TF_SQUARES"
+        DEVIANCE "TF_DEVIANCE"
 
     ctypedef struct Span "tf_span":
         int32_t low, high
 
     ctypedef struct Taken "tf_taken":
-        int32_t rows, weight
+        int32_t rows
+        int64_t weight
 
     ctypedef struct Extent "tf_extent":
         double low, high
@@ -25,15 +36,49 @@ cdef extern from "simd/fit/routines.h" nogil:
 
     ctypedef struct Field "tf_field":
         int32_t word, mask
-        uint8_t shift, runs_on, has_missing, is_categorical
+        uint8_t shift, runs_on, is_unusual
 
-    ctypedef struct Screen "tf_screen":
+    ctypedef struct Words "tf_words":
         const int32_t* words
-        const int32_t* features
         size_t pitch
         const Field* fields
-        int32_t count, min_rows
-        int32_t* bounds
+        int32_t n_features
+
+    ctypedef struct Rows "tf_rows":
+        const int32_t* rows
+        const int32_t* counts
+        const double* weights
+
+    ctypedef struct Sketch "tf_sketch":
+        int32_t kind, n, min_rows, n_outputs, n_sums
+        bint needs_positive_sums
+        int32_t* words
+        const int32_t* slots
+        size_t pitch
+        int32_t n_cuts, commonest
+
+    ctypedef struct Draw "tf_draw":
+        int32_t feature, number
+
+    ctypedef struct Queued "tf_queued":
+        Draw draw
+        Span span
+        int32_t missing
+        double threshold
+
+    ctypedef struct Cuts "tf_cuts":
+        int32_t codes[CUT_PITCH]
+        int32_t orderings[CUT_PITCH]
+        int32_t open[CUT_PITCH]
+
+    ctypedef struct Screen "tf_screen":
+        int32_t count, n_open
+        float lowest_open
+        bint has_single_cuts, is_left_heavier
+        bint is_pure[2]
+        int32_t (*codes)[ROW_PITCH]
+        Cuts* cuts
+        Queued queue[SCREEN_ORDERINGS]
 
     ctypedef struct Cut "tf_cut":
         double gain
@@ -50,31 +95,12 @@ cdef extern from "simd/fit/routines.h" nogil:
         float reached, upper_bound
 
     ctypedef struct ClassNode "tf_class_node":
-        int32_t n, n_classes, n_first_classes, n_outputs, weight, n_cuts, commonest
+        int32_t n, n_classes, n_first_classes, n_outputs, weight
         size_t pitch
         const int32_t* slots
         const int32_t* counts
         const int32_t* classes
         const int64_t* totals
-        int32_t* words
-        double unsplit
-
-    ctypedef struct SumNode "tf_sum_node":
-        int32_t weight
-        int64_t sum
-        int32_t* words
-
-    ctypedef struct Cuts "tf_cuts":
-        int32_t n, n_outputs, weight
-        size_t pitch
-        const int32_t* counts
-        const int64_t* terms
-        const int64_t* totals
-        const double* origins
-        int32_t* codes
-        int64_t* weights
-        int64_t* sums
-        double* gains
 
     ctypedef struct PackedNode "tf_packed_node":
         int32_t n_quads
@@ -102,32 +128,36 @@ cdef extern from "simd/fit/routines.h" nogil:
         void find_neighbours(const int32_t*, int, int32_t, const int32_t*, int32_t*) noexcept nogil
         int partition(const int32_t*, int, int32_t, int32_t*, int, size_t, int32_t*) noexcept nogil
         void count_smaller(const int32_t*, int, int32_t*) noexcept nogil
-        int list_classes(const int32_t*, int, int32_t*) noexcept nogil
+        int list_classes(const ClassNode*, int32_t*) noexcept nogil
         Taken weigh_classes(const int32_t*, int32_t, int32_t, const ClassNode*, int64_t*) noexcept nogil
-        void pack_classes(const ClassNode*) noexcept nogil
+        Extent read_doubles(const double*, size_t, const int32_t*, int, double*) noexcept nogil
         Extent extent(const double*, int) noexcept nogil
         bint offset_integers(const double*, int, double, int32_t, int32_t*) noexcept nogil
         void compare(const double*, int, double, bint, int32_t*) noexcept nogil
-        void count_lower_values(const double*, int, int32_t*) noexcept nogil
+        double read_weights(const double*, const int32_t*, int, void*) noexcept nogil
+        int64_t fix_weights(int64_t*, int, double, double) noexcept nogil
+        double sum_distances(const double*, const int32_t*, const int64_t*, int, double, double) noexcept nogil
+        Extent find_nearest(const double*, int, double, double) noexcept nogil
         int64_t fix_targets(const double*, const int32_t*, int, double, double, int64_t*) noexcept nogil
         Taken weigh_terms(
             const int32_t*, int, int32_t, int32_t, const int32_t*, const int64_t*, int64_t*
         ) noexcept nogil
-        double sum_distances(const double*, const int32_t*, int, double, double) noexcept nogil
+        Taken weigh_class(
+            const int32_t*, int, int32_t, int32_t, const int64_t*, const int32_t*, int32_t, int64_t*
+        ) noexcept nogil
+        Span coarsen_weights(const int64_t*, int, int32_t*) noexcept nogil
         void make_residuals(const double*, double, double, double, int, CoarseNode*) noexcept nogil
         void pack_quads(const CoarseNode*) noexcept nogil
         Bounds bound_coarse_bins(const int32_t*, const Bins*, const CoarseNode*, int32_t*) noexcept nogil
-        Bounds bound_coarse_pairs(const int32_t*, int32_t, int, const CoarseNode*, float*) noexcept nogil
-        double score_cuts(const int32_t*, int32_t, int, Cuts*) noexcept nogil
-        int take_best_cut(const Cuts*, double*) noexcept nogil
         void pack_outputs(const ClassNode*, const PackedNode*) noexcept nogil
         void weigh_packed(const PackedNode*, const int32_t*, int, int64_t*) noexcept nogil
         void add_packed_to_bins(const int32_t*, const Bins*, const PackedNode*, int32_t*) noexcept nogil
-        void pair_classes(const int32_t*, int, int32_t, int, const ClassNode*, Cut*) noexcept nogil
-        void pair_sums(const int32_t*, int, int32_t, int, const SumNode*, Cut*) noexcept nogil
-        int screen_gini(const Screen*, const ClassNode*) noexcept nogil
-        int screen_entropy(const Screen*, const ClassNode*) noexcept nogil
-        int screen_sums(const Screen*, int, const int32_t*, const int64_t*, const SumNode*, int) noexcept nogil
+        bint sketch_classes(const int32_t*, const int32_t*, Sketch*) noexcept nogil
+        int count_others(const int32_t*, int, int32_t) noexcept nogil
+        int sketch_targets(const Rows*, const double*, double*, Sketch*) noexcept nogil
+        int sketch_indicators(const Rows*, const int32_t*, Sketch*) noexcept nogil
+        int queue_features(Screen*, const Words*, int, const Draw*, int, Span*, Span) noexcept nogil
+        int screen(Screen*, const Sketch*) noexcept nogil
         void add_to_bins(const int32_t*, int, const Bins*, const int32_t*, const int32_t*, int32_t*) noexcept nogil
         Bounds bound_gini(const Bins*, const int32_t*, const ClassNode*, int32_t*) noexcept nogil
         Bounds bound_entropy(const Bins*, const int32_t*, const ClassNode*, int32_t*) noexcept nogil

@@ -195,7 +195,7 @@ cdef class AbsoluteError(Sums):
                 output.first_links[row.position] = link
                 link += row.weight
                 count_work(&self.work, 2)
-        self.shortcuts.has_pairs = True
+        self.shortcuts.tries_all_cuts = True
         if self.n <= MAX_IDEAL_ROWS and self.n_outputs == 1 and self.has_whole_gains:
             self.unbeatable_gain = self.ideal_gain()
         return 0
@@ -237,7 +237,7 @@ cdef class AbsoluteError(Sums):
             count_work(&self.work, 2)
         return 0
 
-    cdef int pair(self, const int32_t* codes, const Limits* limits, Cut* best) except -1 nogil:
+    cdef int try_all_cuts(self, const int32_t* codes, const Limits* limits, Cut* best) except -1 nogil:
         """The lists give the very gains of the scan if those are whole. Otherwise they leave it a few cuts to try."""
         cdef uint64_t* keys = self.sorter.keys
         cdef int32_t low = INT32_MAX, high = 0, code

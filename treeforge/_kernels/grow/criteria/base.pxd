@@ -3,21 +3,20 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 from treeforge._kernels.common.workspace cimport Workspace
 from treeforge._kernels.grow.limits cimport Limits
 from treeforge._kernels.grow.tree_rows cimport TreeRows
-from treeforge._kernels.simd.vectors cimport Bins, Bounds, CoarseNode, Cut, Screen
+from treeforge._kernels.simd.vectors cimport Bins, Bounds, Cut, Sketch, Span
 
 cdef enum:
     MAX_BINS = 1024
     MAX_RESPONSES = 8
-    MIN_SCREEN_ROWS = 4  # among fewer, the first feature is mostly unbeatable
 
 
 cdef struct Effort:  # so far; the tests read it to see that each shortcut saves work
-    int64_t orderings, scanned_rows, logarithmic_gains, reads_by_row, unpacked_reads, skipped_cuts, packed_nodes
+    int64_t orderings, loaded_nodes, scanned_rows, logarithmic_gains
+    int64_t reads_by_row, unpacked_reads, skipped_cuts, packed_nodes
 
 
 cdef struct Shortcuts:  # what a criterion offers in the loaded node, beside the scan
-    bint has_pairs, has_screen
-    const CoarseNode* coarse_pairs  # or NULL; it gives a bound for each cut
+    bint tries_all_cuts
     int max_bins  # zero where it has no bounds for bins
     double gain_per_bound
     double bound_error, bound_slack  # the root of a bound may be off by the first, and then the bound by the second
@@ -25,8 +24,7 @@ cdef struct Shortcuts:  # what a criterion offers in the loaded node, beside the
 
 cdef class Criterion(Workspace):
     cdef Py_ssize_t capacity, n_outputs
-    cdef int pair_rows, bin_rows, screen_rows
-    cdef int min_rows  # on each side of a cut
+    cdef int bin_rows, screen_rows, max_sketch_words
     cdef TreeRows tree_rows
     cdef readonly Effort effort
     cdef int64_t work, row_cost  # for `count_work`; `row_cost` is that of moving a row left and scoring the cut
@@ -42,6 +40,8 @@ cdef class Criterion(Workspace):
     cdef double negligible_gain  # rounding alone can gain this much, so it counts as nothing
     cdef double unbeatable_gain  # a cut that gains this much ends the search
     cdef Shortcuts shortcuts
+    cdef Sketch sketch  # has no words unless the criterion makes sketches
+    cdef bint narrows_cuts
 
     # The rows moved left so far.
     cdef int left_rows
@@ -64,11 +64,13 @@ cdef class Criterion(Workspace):
     cdef void swap_sides(self) noexcept nogil
     cdef void move_between(self, const int32_t* codes, int32_t start, int32_t stop, int32_t* scratch) noexcept nogil
     cdef int count_responses(self) noexcept nogil
+    cdef int reserve_sketch(self, int kind, int n_words) except -1
 
     # Shortcuts, which are optional.
     cdef double upper_bound(self, const int32_t* positions, int n) noexcept nogil
-    cdef int screen(self, const Screen* features, double* gain_per_bound) except -1 nogil
-    cdef int pair(self, const int32_t* codes, const Limits* limits, Cut* best) except -1 nogil
+    cdef int make_sketch(self) noexcept nogil
+    cdef Span narrow(self, const int32_t* codes, Span span) noexcept nogil
+    cdef int try_all_cuts(self, const int32_t* codes, const Limits* limits, Cut* best) except -1 nogil
     cdef int bound(self, const int32_t* codes, const Bins* bins, Bounds* bounds) except -1 nogil
 
 

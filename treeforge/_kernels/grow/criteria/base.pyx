@@ -2,7 +2,7 @@ from libc.math cimport INFINITY
 
 from treeforge._kernels.common.numbers cimport exponent_above, power_of_two
 from treeforge._kernels.grow.tree_rows cimport COUNT_LIST
-from treeforge._kernels.simd.vectors cimport MAX_PAIR_ROWS, simd
+from treeforge._kernels.simd.vectors cimport NOT_SKETCHED, ROW_PITCH, SCREEN_ROWS, simd
 
 
 cdef class Criterion(Workspace):
@@ -16,11 +16,15 @@ cdef class Criterion(Workspace):
         """`labels`, an int32 for each row and output, are kept in order beside the tree's rows."""
         require_methods(self)
         self.capacity, self.n_outputs, self.row_cost = capacity, n_outputs, n_outputs
-        self.pair_rows = min(strategy.pair_rows, MAX_PAIR_ROWS)
-        self.screen_rows = min(strategy.screen_rows, MAX_PAIR_ROWS)
-        self.bin_rows, self.min_rows = strategy.bin_rows, 1
+        self.screen_rows = min(strategy.screen_rows, SCREEN_ROWS)
+        self.bin_rows = strategy.bin_rows
         self.tree_rows = TreeRows(capacity, labels)
         self.real_weights = <int64_t*>self.reserve(capacity, sizeof(int64_t))
+
+    cdef int reserve_sketch(self, int kind, int n_words) except -1:
+        self.max_sketch_words, self.sketch.kind, self.sketch.n_outputs = n_words, kind, self.n_outputs
+        self.sketch.words = <int32_t*>self.reserve(n_words * ROW_PITCH, sizeof(int32_t))
+        return 0
 
     cdef void start_tree(self) noexcept nogil:
         """Called once `tree_rows` has the rows of a new tree."""
@@ -30,7 +34,7 @@ cdef class Criterion(Workspace):
         self.n, self.rows = n, self.tree_rows.lists + start
         self.counts = self.rows + COUNT_LIST * self.tree_rows.pitch if self.tree_rows.weights.whole else NULL
         self.negligible_gain, self.unbeatable_gain, self.weight_unit = 0, INFINITY, 1
-        self.shortcuts = Shortcuts(False, False, NULL, 0, 1, 0, 0)
+        self.shortcuts = Shortcuts(False, 0, 1, 0, 0)
 
     cdef double weigh(self) noexcept nogil:
         """The node's true weight."""
@@ -45,22 +49,13 @@ cdef class Criterion(Workspace):
 
     cdef void fix_weights(self) noexcept nogil:
         """Sum the weights. Real ones are scaled anew in each node, as finely as lets their sum fit 61 bits."""
-        cdef const int32_t* rows = self.rows
-        cdef const double* weights = self.tree_rows.weights.real
-        cdef int64_t* fixed = self.real_weights
-        cdef int64_t total = 0
-        cdef double true_total, lift, scale
-        cdef Py_ssize_t i, n = self.n
         if self.counts:
-            self.weight = sum_counts(self.counts, n)
+            self.weight = sum_counts(self.counts, self.n)
             return
-        true_total = sum_weights(weights, rows, n)
-        lift = power_of_two(-exponent_above(true_total))  # for tiny weights, one factor would overflow
-        scale = power_of_two(61 - exponent_above(true_total * lift))
-        for i in range(n):
-            fixed[i] = max(1, <int64_t>(weights[rows[i]] * lift * scale))
-            total += fixed[i]
-        self.weight, self.weight_unit = total, self.tree_rows.scale / lift / scale
+        cdef double total = simd.read_weights(self.tree_rows.weights.real, self.rows, self.n, self.real_weights)
+        cdef double lift = power_of_two(-exponent_above(total)), scale = power_of_two(61 - exponent_above(total * lift))
+        self.weight = simd.fix_weights(self.real_weights, self.n, lift, scale)
+        self.weight_unit = self.tree_rows.scale / lift / scale
 
     cdef void clear(self) noexcept nogil:
         """Put every row on the right."""
@@ -87,13 +82,20 @@ cdef class Criterion(Workspace):
         """No cut that parts some of these rows from all the others gains more than this."""
         return INFINITY
 
-    cdef int screen(self, const Screen* features, double* gain_per_bound) except -1 nogil:
-        """Bound the gains of several features at once, if `shortcuts` offers that. Return the place of the highest."""
-        raise NotImplementedError("The criterion offers a screen, but does not define screen.")
+    cdef int make_sketch(self) noexcept nogil:
+        """Fill `sketch` if the node is small enough for the screen. It then seldom needs loading.
 
-    cdef int pair(self, const int32_t* codes, const Limits* limits, Cut* best) except -1 nogil:
-        """Try every cut of a small node at once, if `shortcuts` offers that."""
-        raise NotImplementedError("The criterion offers pairs, but does not define pair.")
+        Two rows have only one way to split, so they count as sketched once that is known to be allowed.
+        """
+        return NOT_SKETCHED
+
+    cdef Span narrow(self, const int32_t* codes, Span span) noexcept nogil:
+        """The part of the span whose cuts the screen may try, if `narrows_cuts` is set."""
+        return span
+
+    cdef int try_all_cuts(self, const int32_t* codes, const Limits* limits, Cut* best) except -1 nogil:
+        """Try every cut at once, if `shortcuts` offers that."""
+        raise NotImplementedError("The criterion offers to try all cuts, but does not define try_all_cuts.")
 
     cdef int bound(self, const int32_t* codes, const Bins* bins, Bounds* bounds) except -1 nogil:
         """Find an upper bound on the gains in each bin, if `shortcuts` offers that."""
@@ -115,17 +117,6 @@ cdef inline int32_t sum_counts(const int32_t* counts, Py_ssize_t n) noexcept nog
     cdef Py_ssize_t i
     for i in range(n):
         total += counts[i]
-    return total
-
-
-cdef inline double sum_weights(const double* weights, const int32_t* rows, Py_ssize_t n) noexcept nogil:
-    """In fours, so that few additions wait for each other."""
-    cdef double total = 0
-    cdef Py_ssize_t i
-    for i in range(0, n - 3, 4):
-        total += (weights[rows[i]] + weights[rows[i + 1]]) + (weights[rows[i + 2]] + weights[rows[i + 3]])
-    for i in range(n & ~3, n):
-        total += weights[rows[i]]
     return total
 
 

@@ -12,7 +12,7 @@ cdef class Coarsener(Workspace):
     cdef CoarseNode node
     cdef int32_t* scratch  # for `bound_coarse_bins`
     cdef int32_t* rounded_weights
-    cdef bint for_pairs, is_rounded
+    cdef bint is_rounded
     cdef bint needs_positive_sums  # of each response on each side, for a cut to be allowed
     cdef double unit  # of coarse weight, in the criterion's fixed point
     cdef double lightest  # no coarse weight is less
@@ -23,5 +23,5 @@ cdef class Coarsener(Workspace):
     cdef double scale, resolution, widest, highest
     cdef double means[MAX_COARSE_RESPONSES]
 
-    cdef void weigh(self, Criterion criterion, bint for_pairs) noexcept nogil
+    cdef void weigh(self, Criterion criterion) noexcept nogil
     cdef void offer(self, Criterion criterion, int n_responses, double gain_factor) noexcept nogil

@@ -1,43 +1,34 @@
 from libc.math cimport sqrt
-from libc.stdint cimport INT32_MAX
 
-from treeforge._kernels.grow.criteria.base cimport MAX_BINS, Shortcuts, fixed_weight
-from treeforge._kernels.simd.vectors cimport PADDING, Response, simd
+from treeforge._kernels.grow.criteria.base cimport MAX_BINS, Shortcuts
+from treeforge._kernels.simd.vectors cimport PADDING, Response, Span, simd
 
 cdef enum:
-    PAIR_WEIGHT = (1 << 23) - 256
-    BIN_WEIGHT = 1 << 29
     RESIDUAL_SUM = 1 << 29
 
 
 cdef class Coarsener(Workspace):
     """Rounds a node's weights and responses to 32 bits for simd/fit/coarse.h, and says how far off bounds can be."""
 
-    def __init__(self, Py_ssize_t n_rows, Py_ssize_t n_residuals, Py_ssize_t n_responses, bint is_deviance):
-        """There is room for the weights of `n_rows` rows, and for the residuals of `n_residuals`."""
+    def __init__(self, Py_ssize_t n_rows, Py_ssize_t n_responses, bint is_deviance):
         n_responses = min(n_responses, MAX_COARSE_RESPONSES)
         cdef Py_ssize_t n_series = 4 * (n_responses // 2 + 1)
-        self.node.is_deviance, self.node.pitch = is_deviance, n_residuals + PADDING
+        self.node.is_deviance, self.node.pitch = is_deviance, n_rows + PADDING
         self.node.residuals = <int32_t*>self.reserve(n_responses * self.node.pitch, sizeof(int32_t))
         self.node.quads = <int32_t*>self.reserve(n_series * self.node.pitch, sizeof(int32_t))
         self.node.responses = <Response*>self.reserve(n_responses, sizeof(Response))
         self.scratch = <int32_t*>self.reserve(2 * n_series * (MAX_BINS + PADDING), sizeof(int32_t))
         self.rounded_weights = <int32_t*>self.reserve(n_rows, sizeof(int32_t))
 
-    cdef void weigh(self, Criterion criterion, bint for_pairs) noexcept nogil:
-        """Whole weights serve as they are, if they fit. Others are rounded up, each by at most one unit."""
-        cdef int32_t weight, total = 0, lightest = INT32_MAX
-        cdef int i
-        self.for_pairs, self.node.n = for_pairs, criterion.n
-        self.is_rounded = not criterion.counts or (for_pairs and criterion.weight > PAIR_WEIGHT)
+    cdef void weigh(self, Criterion criterion) noexcept nogil:
+        """Whole weights serve as they are. Others are rounded up, each by at most one unit."""
+        self.node.n, self.is_rounded = criterion.n, not criterion.counts
         if not self.is_rounded:
             self.node.weights, self.node.weight, self.unit, self.lightest = criterion.counts, criterion.weight, 1, 1
             return
-        cdef double scale = <double>(PAIR_WEIGHT if for_pairs else BIN_WEIGHT) / criterion.weight
-        for i in range(criterion.n):
-            weight = self.rounded_weights[i] = <int32_t>(fixed_weight(criterion, i) * scale) + 1
-            total, lightest = total + weight, min(lightest, weight)
-        self.node.weights, self.node.weight, self.unit, self.lightest = self.rounded_weights, total, 1 / scale, lightest
+        cdef Span rounded = simd.coarsen_weights(criterion.real_weights, criterion.n, self.rounded_weights)
+        self.node.weights, self.node.weight = self.rounded_weights, rounded.high
+        self.unit, self.lightest = 2.0 ** 32, rounded.low
 
     cdef void offer(self, Criterion criterion, int n_responses, double gain_factor) noexcept nogil:
         """Offer bounds for the node just weighed.
@@ -50,16 +41,13 @@ cdef class Coarsener(Workspace):
         cdef int k
         for k in range(n_responses):
             spread = max(spread, simd.sum_distances(
-                self.targets + k * self.pitch, self.node.weights, self.node.n, self.scale, self.means[k]
+                self.targets + k * self.pitch, self.node.weights, NULL, self.node.n, self.scale, self.means[k]
             ))
         coarsening, self.node.n_responses = RESIDUAL_SUM / spread, n_responses
         for k in range(n_responses):
             simd.make_residuals(self.targets + k * self.pitch, self.scale, self.means[k], coarsening, k, &self.node)
-        if self.for_pairs:
-            shortcuts.coarse_pairs = &self.node
-        else:
-            simd.pack_quads(&self.node)
-            shortcuts.max_bins = self.node.n // (4 if self.node.is_deviance else 2) + 1
+        simd.pack_quads(&self.node)
+        shortcuts.max_bins = self.node.n // (4 if self.node.is_deviance else 2) + 1
 
         moved = n if self.is_rounded else 0  # the weight that rounding has added
         if self.node.is_deviance:

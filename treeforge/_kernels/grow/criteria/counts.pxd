@@ -19,16 +19,14 @@ cdef class ClassCounts(Criterion):
     cdef int32_t* carries
     cdef PackedNode packed  # has no quads unless they are fewer than the outputs
     cdef bint is_packed
-    cdef bint skips_runs
+    cdef bint skips_runs, is_entropy
+    cdef int32_t* sketched  # the slots that occur in a sketched node
 
     cdef Coarsener coarsener
     cdef int64_t* coarse_totals  # of each slot, where real weights are rounded for the bins
-    cdef double* indicators  # of each present class and position, in a small node
 
-    cdef bint pack_for_pairs(self) noexcept nogil
     cdef bint can_bin(self) noexcept nogil
     cdef void weigh_for_bins(self) noexcept nogil
-    cdef void offer_coarse_pairs(self, int n_classes, double gain_factor) noexcept nogil
     cdef void fill_histogram(self, const int32_t* codes, const Bins* bins) noexcept nogil
     cdef int32_t heaviest(self, int place) noexcept nogil
 

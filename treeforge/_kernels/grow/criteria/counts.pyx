@@ -1,13 +1,16 @@
 from libc.stdint cimport uint16_t
 from libc.string cimport memset
 
-from treeforge._kernels.grow.criteria.base cimport MAX_BINS, MAX_RESPONSES, MIN_SCREEN_ROWS, fixed_weight, true_weight
-from treeforge._kernels.grow.criteria.coarse cimport MAX_COARSE_RESPONSES
+from treeforge._kernels.grow.criteria.base cimport MAX_BINS, MAX_RESPONSES, fixed_weight, true_weight
 from treeforge._kernels.grow.tree_rows cimport FIRST_LABEL_LIST
-from treeforge._kernels.simd.vectors cimport FEW_CLASSES, MAX_PAIR_ROWS, MAX_PAIR_WEIGHT, PADDING, Taken, simd
+from treeforge._kernels.simd.vectors cimport (
+    DEVIANCE, ENTROPY, FEW_CLASSES, GINI, NOT_SKETCHED, PADDING, PURE, SCREEN_ROWS, SKETCH_RESPONSES, SKETCHED, SQUARES,
+    Rows, Sketch, Taken, simd,
+)
 
 cdef enum:
     MAX_LISTED_SLOTS = 32
+    FEW_REAL_CLASSES = 4  # with real weights, each but one takes a pass
     MAX_BINNED_SLOTS = 1024
     MAX_PACKED_WEIGHT = 0xFFFF
 
@@ -29,13 +32,12 @@ cdef class ClassCounts(Criterion):
             self.packed.cells = <int32_t*>self.reserve(MAX_BINS, 16 * n_quads)
         self.carries = <int32_t*>self.reserve(n_slots, sizeof(int32_t))
         self.node.classes, self.node.n_outputs, self.node.pitch = self.present, self.n_outputs, self.pitch
-        self.node.words = <int32_t*>self.reserve(MAX_PAIR_ROWS * MAX_PAIR_ROWS // 4, sizeof(int32_t))
+        self.reserve_sketch(GINI, min(n_slots, SKETCH_RESPONSES) + 2)
+        self.sketch.pitch = self.pitch
+        self.sketched = <int32_t*>self.reserve(MAX_LISTED_SLOTS, sizeof(int32_t))
         self.skips_runs = strategy.skip_runs and self.n_outputs == 1
-        self.coarsener = Coarsener(self.capacity, MAX_PAIR_ROWS, n_slots, False)
+        self.coarsener = Coarsener(self.capacity, 0, False)
         self.coarse_totals = <int64_t*>self.reserve(n_slots, sizeof(int64_t))
-        self.indicators = <double*>self.reserve(MAX_COARSE_RESPONSES * MAX_PAIR_ROWS, sizeof(double))
-        self.coarsener.targets, self.coarsener.pitch = self.indicators, MAX_PAIR_ROWS
-        self.coarsener.scale = self.coarsener.widest = self.coarsener.highest = 1
 
     cdef void visit(self, int start, int n) noexcept nogil:
         Criterion.visit(self, start, n)
@@ -47,14 +49,13 @@ cdef class ClassCounts(Criterion):
         for k in range(self.n_present):
             self.totals[self.present[k]] = 0
         if self.n_outputs == 1 and self.n_slots <= MAX_LISTED_SLOTS:
-            self.n_present = simd.list_classes(self.slots, self.n, self.present)
+            self.n_present = simd.list_classes(&self.node, self.present)
             self.node.n_classes = self.node.n_first_classes = self.n_present
             if self.n_present == 1:
                 return False
-            if self.n_present == 2 and not self.counts:
+            if self.n_present <= FEW_REAL_CLASSES and not self.counts:
                 self.fix_weights()
-                self.totals[self.present[0]] = weigh_class(self, self.present[0])
-                self.totals[self.present[1]] = self.weight - self.totals[self.present[0]]
+                weigh_real_classes(self, self.slots, 0, MAX_LISTED_SLOTS, self.totals)
                 return True
             if self.n_present <= FEW_CLASSES and self.counts:
                 self.weight = simd.weigh_classes(self.slots, 0, MAX_LISTED_SLOTS, &self.node, self.totals).weight
@@ -78,9 +79,6 @@ cdef class ClassCounts(Criterion):
     cdef void move_rows(self, const int32_t* positions, int n) noexcept nogil:
         cdef Py_ssize_t i, output, n_outputs = self.n_outputs
         cdef int64_t taken = 0
-        if self.n_present == 2 and not self.counts:
-            move_two_classes(self, positions, n)
-            return
         if self.is_packed:
             simd.weigh_packed(&self.packed, positions, n, self.left)
             for i in range(n):
@@ -94,10 +92,14 @@ cdef class ClassCounts(Criterion):
         self.left_weight += taken
 
     cdef void move_between(self, const int32_t* codes, int32_t start, int32_t stop, int32_t* scratch) noexcept nogil:
-        if not (self.counts and self.n_outputs == 1 and self.n_present <= FEW_CLASSES):
+        if self.n_outputs > 1 or self.n_present > (<int>FEW_CLASSES if self.counts else <int>FEW_REAL_CLASSES):
             Criterion.move_between(self, codes, start, stop, scratch)
             return
-        cdef Taken taken = simd.weigh_classes(codes, start, stop, &self.node, self.left)
+        cdef Taken taken
+        if self.counts:
+            taken = simd.weigh_classes(codes, start, stop, &self.node, self.left)
+        else:
+            taken = weigh_real_classes(self, codes, start, stop, self.left)
         self.left_rows += taken.rows
         self.left_weight += taken.weight
 
@@ -106,20 +108,34 @@ cdef class ClassCounts(Criterion):
             return <double>self.left[1] / self.left_weight
         return <double>(self.totals[1] - self.left[1]) / (self.weight - self.left_weight)
 
-    cdef bint pack_for_pairs(self) noexcept nogil:
-        """Tell whether the node is small enough for exact pairs. Get it ready for them, and for a screen."""
-        cdef int n = self.n, n_cuts = n
-        if not self.counts or self.weight > MAX_PAIR_WEIGHT or max(n, self.n_present) > MAX_PAIR_ROWS:
-            return False
-        if self.skips_runs and n > simd.lanes and self.min_rows == 1:
-            n_cuts = min(n, 2 * count_uncommon_rows(self))
-        cdef bint has_pairs = n * n_cuts <= self.pair_rows * self.pair_rows
-        self.shortcuts.has_screen = n >= MIN_SCREEN_ROWS and n * n_cuts <= self.screen_rows * self.screen_rows
-        if has_pairs or self.shortcuts.has_screen:
-            self.node.n_cuts, self.node.weight = n_cuts, self.weight
-            self.effort.skipped_cuts += n - n_cuts
-            simd.pack_classes(&self.node)
-        return has_pairs
+    cdef int make_sketch(self) noexcept nogil:
+        cdef Sketch* sketch = &self.sketch
+        cdef const int32_t* classes = self.sketched
+        cdef Rows rows
+        cdef int n = self.n
+        if n > (min(2 * self.screen_rows, <int>SCREEN_ROWS) if self.skips_runs else self.screen_rows):
+            return NOT_SKETCHED
+        if self.n_slots <= MAX_LISTED_SLOTS:
+            sketch.n_sums = simd.list_classes(&self.node, self.sketched)
+        else:
+            ClassCounts.load(self)
+            sketch.n_sums, classes = self.n_present, self.present
+        if sketch.n_sums == self.n_outputs or n == 2:
+            return PURE if sketch.n_sums == self.n_outputs else SKETCHED
+
+        sketch.n, sketch.n_cuts, sketch.slots, sketch.kind = n, n, self.slots, ENTROPY if self.is_entropy else GINI
+        cdef bint has_bytes = self.counts != NULL and sketch.n_sums < 4 * self.max_sketch_words
+        if not (has_bytes and simd.sketch_classes(self.counts, classes, sketch)):
+            if n > self.screen_rows or sketch.n_sums > SKETCH_RESPONSES:
+                return NOT_SKETCHED
+            sketch.kind = DEVIANCE if self.is_entropy else SQUARES
+            sketch.n_sums -= sketch.n_sums == 2 and not self.is_entropy  # for gini, one of two classes tells all
+            rows = Rows(self.rows, self.counts, self.tree_rows.weights.real)
+            return simd.sketch_indicators(&rows, classes, sketch)
+        if self.skips_runs and n > simd.lanes and sketch.min_rows == 1:
+            sketch.n_cuts = min(n, 2 * simd.count_others(self.slots, n, sketch.commonest))
+            self.effort.skipped_cuts += n - sketch.n_cuts
+        return SKETCHED if n * sketch.n_cuts <= self.screen_rows * self.screen_rows else NOT_SKETCHED
 
     cdef bint can_bin(self) noexcept nogil:
         return self.n >= self.bin_rows and self.n_slots <= MAX_BINNED_SLOTS
@@ -127,7 +143,7 @@ cdef class ClassCounts(Criterion):
     cdef void weigh_for_bins(self) noexcept nogil:
         """Give `node` weights that fit the histogram."""
         cdef Py_ssize_t i, k, output
-        self.coarsener.weigh(self, False)
+        self.coarsener.weigh(self)
         self.node.counts, self.node.weight = self.coarsener.node.weights, self.coarsener.node.weight
         if not self.coarsener.is_rounded:
             return
@@ -140,23 +156,6 @@ cdef class ClassCounts(Criterion):
         for output in range(self.n_outputs):
             for i in range(self.n):
                 self.coarse_totals[self.slots[output * self.pitch + i]] += self.node.counts[i]
-
-    cdef void offer_coarse_pairs(self, int n_classes, double gain_factor) noexcept nogil:
-        """Each of the first `n_classes` is a response: one for its own rows, and zero for the others."""
-        cdef Py_ssize_t i, k, output
-        cdef double* indicators
-        if n_classes > MAX_COARSE_RESPONSES:
-            return
-        for k in range(n_classes):
-            indicators = self.indicators + k * MAX_PAIR_ROWS
-            self.coarsener.means[k] = <double>self.totals[self.present[k]] / self.weight
-            for i in range(self.n):
-                indicators[i] = self.slots[i] == self.present[k]
-            for output in range(1, self.n_outputs):
-                for i in range(self.n):
-                    indicators[i] += self.slots[output * self.pitch + i] == self.present[k]
-        self.coarsener.weigh(self, True)
-        self.coarsener.offer(self, n_classes, gain_factor)
 
     cdef void fill_histogram(self, const int32_t* codes, const Bins* bins) noexcept nogil:
         cdef int k
@@ -208,38 +207,20 @@ cdef inline bint outweighs(ClassCounts self, int32_t a, int32_t b) noexcept nogi
     return self.totals[a] > self.totals[b] or (self.totals[a] == self.totals[b] and a < b)
 
 
-cdef inline int count_uncommon_rows(ClassCounts self) noexcept nogil:
-    """Those that are not of the heaviest class, which becomes the node's `commonest`."""
-    cdef int32_t commonest = self.present[0], count = 0
-    cdef Py_ssize_t i
-    for i in range(1, self.n_present):
-        commonest = self.present[i] if self.totals[self.present[i]] > self.totals[commonest] else commonest
-    for i in range(self.n):
-        count += self.slots[i] != commonest
-    self.node.commonest = commonest
-    return count
-
-
-cdef inline int64_t weigh_class(ClassCounts self, int32_t slot) noexcept nogil:
-    """For real weights. A sum in a register does not wait, as one in an array does, for the last row's to be stored."""
-    cdef int64_t total = 0
-    cdef Py_ssize_t i
-    for i in range(self.n):
-        total += self.real_weights[i] & -<int32_t>(self.slots[i] == slot)
-    return total
-
-
-cdef inline void move_two_classes(ClassCounts self, const int32_t* positions, int n) noexcept nogil:
-    """Likewise."""
-    cdef int64_t taken = 0, of_first = 0
-    cdef Py_ssize_t i
-    for i in range(n):
-        taken += self.real_weights[positions[i]]
-        of_first += self.real_weights[positions[i]] & -<int64_t>(self.slots[positions[i]] == self.present[0])
-    self.left[self.present[0]] += of_first
-    self.left[self.present[1]] += taken - of_first
-    self.left_rows += n
-    self.left_weight += taken
+cdef inline Taken weigh_real_classes(
+    ClassCounts self, const int32_t* codes, int32_t start, int32_t stop, int64_t* weights
+) noexcept nogil:
+    """As `simd.weigh_classes` does for whole weights. The last class has what the others leave."""
+    cdef Taken taken = Taken(0, 0)
+    cdef int32_t slot, last = self.present[self.n_present - 1]
+    cdef int k
+    for k in range(self.n_present - 1):
+        slot = self.present[k]
+        weights[last] += weights[slot]
+        taken = simd.weigh_class(codes, self.n, start, stop, self.real_weights, self.slots, slot, weights + slot)
+        weights[last] -= weights[slot]
+    weights[last] += taken.weight
+    return taken
 
 
 cdef inline void count_classes(ClassCounts self) noexcept nogil:

@@ -7,12 +7,11 @@ from treeforge._kernels.common.sorting cimport code_of, position_of
 from treeforge._kernels.grow.criteria.base cimport fixed_weight
 from treeforge._kernels.grow.criteria.counts cimport ClassCounts, class_imbalance
 from treeforge._kernels.grow.limits cimport Limits
-from treeforge._kernels.simd.vectors cimport Bins, Bounds, Cut, Screen, simd
+from treeforge._kernels.simd.vectors cimport Bins, Bounds, Cut, simd
 
 cdef enum:
     MAX_TABLE = 1 << 20
     FACTORED = 1 << 12
-    PAIR_ROWS_PER_CLASS = 4  # with fewer, scanning by the table is faster than coarse pairs
     LOGARITHM_COST = 8  # for `count_work`
 
 cdef double BITS_PER_NAT = 1.4426950408889634
@@ -34,7 +33,7 @@ cdef class Entropy(ClassCounts):
 
     def __init__(self, labels, n_slots, strategy):
         ClassCounts.__init__(self, labels, n_slots, strategy)
-        self.bounds_first, self.coarsener.node.is_deviance = strategy.chi_squared_bound, True
+        self.bounds_first, self.is_entropy = strategy.chi_squared_bound, True
         self.table = <int64_t*>self.reserve(MAX_TABLE, sizeof(int64_t))
 
     cdef int scan(self, const uint64_t* keys, int n, int32_t last_cut, Limits* limits, Cut* best) except -1 nogil:
@@ -77,11 +76,7 @@ cdef class Entropy(ClassCounts):
             self.rounding = self.n_outputs * (24.0 * self.weight + 2e-15 * self.f(self.weight))
         self.row_cost = self.n_outputs if self.counts else LOGARITHM_COST * self.n_present
         cdef double gain_factor = self.scale if self.counts else 1
-        self.pack_for_pairs()
-        if self.n <= self.pair_rows:
-            if self.n > 2 and not self.counts or self.n >= PAIR_ROWS_PER_CLASS * self.n_present:
-                self.offer_coarse_pairs(self.n_present, gain_factor)
-        elif self.can_bin():
+        if self.can_bin():
             self.weigh_for_bins()
             self.shortcuts.max_bins = self.n * self.n_outputs // (2 * self.n_present) + 1
             self.shortcuts.gain_per_bound = gain_factor * self.coarsener.unit
@@ -89,11 +84,6 @@ cdef class Entropy(ClassCounts):
             if self.coarsener.is_rounded:  # one more unit of weight adds at most 1 + ln(2**31) to weight times entropy
                 self.shortcuts.bound_slack = 23.0 * self.n * self.n_outputs
         return True
-
-    cdef int screen(self, const Screen* features, double* gain_per_bound) except -1 nogil:
-        gain_per_bound[0] = self.scale / BITS_PER_NAT
-        self.node.unsplit = self.unsplit / gain_per_bound[0]
-        return simd.screen_entropy(features, &self.node)
 
     cdef int bound(self, const int32_t* codes, const Bins* bins, Bounds* bounds) except -1 nogil:
         self.fill_histogram(codes, bins)

@@ -6,7 +6,7 @@ from treeforge._kernels.common.sorting cimport code_of, position_of
 from treeforge._kernels.grow.criteria.base cimport fixed_weight
 from treeforge._kernels.grow.criteria.counts cimport ClassCounts, class_imbalance
 from treeforge._kernels.grow.limits cimport Limits
-from treeforge._kernels.simd.vectors cimport MAX_PAIR_WEIGHT, Bins, Bounds, Cut, Screen, simd
+from treeforge._kernels.simd.vectors cimport BYTE_WEIGHT, Bins, Bounds, Cut, simd
 
 
 @cython.final
@@ -15,6 +15,7 @@ cdef class Gini(ClassCounts):
 
     cdef bint is_incremental  # whether the sums of squares fit integers
     cdef int64_t left_squares, right_squares
+    cdef double unsplit
     cdef double least_quick_gain  # a lower one has lost too many digits in the subtraction
     cdef double farthest  # the node's weight times the greatest squared distance of a row from the class shares
 
@@ -30,22 +31,17 @@ cdef class Gini(ClassCounts):
             squares += <double>self.totals[self.present[k]] * self.totals[self.present[k]]
             rarest = min(rarest, <double>self.totals[self.present[k]])
         self.farthest = self.n_outputs * (weight - 2 * rarest) + squares / weight
-        self.node.weight, self.node.unsplit = <int32_t>self.weight, squares / weight
+        self.unsplit = squares / weight
         self.gain_unit = self.weight_unit / self.n_outputs
         self.is_incremental = weight * weight * self.n_outputs < 4e18
-        self.least_quick_gain = 1e-8 * self.node.unsplit if weight > MAX_PAIR_WEIGHT else -1
+        self.least_quick_gain = 1e-8 * self.unsplit if weight > BYTE_WEIGHT else -1
         self.row_cost = self.n_outputs if self.is_incremental else self.n_present
         if not self.is_incremental and self.n_present == 2:  # the gain of parting the two classes
             product = <double>self.totals[self.present[0]] * self.totals[self.present[1]]
             self.unbeatable_gain = 2 * (product * product) / (product * weight)
-        elif self.counts and weight <= MAX_PAIR_WEIGHT:
-            self.unbeatable_gain = self.n_outputs * self.weight - self.node.unsplit
-        if self.pack_for_pairs():
-            self.shortcuts.has_pairs = True
-        elif self.n <= self.pair_rows:
-            if self.n > 2:
-                self.offer_coarse_pairs(1 if self.n_present == 2 else self.n_present, 2 if self.n_present == 2 else 1)
-        elif self.can_bin():
+        elif self.counts and weight <= BYTE_WEIGHT:
+            self.unbeatable_gain = self.n_outputs * self.weight - self.unsplit
+        if self.can_bin():
             self.offer_bins()
         return True
 
@@ -75,7 +71,7 @@ cdef class Gini(ClassCounts):
         if not self.is_incremental:
             return self.gain_by_class()
         cdef double left = self.left_weight, right = self.weight - self.left_weight
-        cdef double gain = (self.left_squares * right + self.right_squares * left) / (left * right) - self.node.unsplit
+        cdef double gain = (self.left_squares * right + self.right_squares * left) / (left * right) - self.unsplit
         if gain < self.least_quick_gain and gain + 1e-6 * self.least_quick_gain > to_beat:
             return self.gain_by_class()
         return gain
@@ -97,14 +93,6 @@ cdef class Gini(ClassCounts):
         for i in range(n):
             weight += fixed_weight(self, positions[i])
         return self.farthest * weight / (self.weight - weight) + 1e-9 * self.weight * self.n_outputs
-
-    cdef int screen(self, const Screen* features, double* gain_per_bound) except -1 nogil:
-        gain_per_bound[0] = 1
-        return simd.screen_gini(features, &self.node)
-
-    cdef int pair(self, const int32_t* codes, const Limits* limits, Cut* best) except -1 nogil:
-        simd.pair_classes(codes, self.n, limits.first_cut, limits.min_rows, &self.node, best)
-        return 0
 
     cdef void offer_bins(self) noexcept nogil:
         self.weigh_for_bins()

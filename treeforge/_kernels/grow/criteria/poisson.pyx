@@ -5,12 +5,11 @@ from libc.stdint cimport int32_t, uint64_t
 from treeforge._kernels.common.numbers cimport deviance
 from treeforge._kernels.common.sorting cimport code_of, position_of
 from treeforge._kernels.grow.criteria.base cimport fixed_weight, true_weight
-from treeforge._kernels.grow.criteria.coarse cimport Coarsener
 from treeforge._kernels.grow.criteria.sums cimport Sums, add_terms, imbalance
 from treeforge._kernels.grow.limits cimport Limits
-from treeforge._kernels.simd.vectors cimport CUT_PITCH, Cut, simd
+from treeforge._kernels.simd.vectors cimport Cut
 
-cdef double LEAST_BOUNDED_MEAN = 1e-50  # in fixed point; the square of a lower one could underflow
+cdef double LARGEST_LOGARITHM = 44  # of a ratio of weights; no output gains more than this times its sum
 
 
 @cython.final
@@ -22,9 +21,8 @@ cdef class Poisson(Sums):
     def __init__(self, y, strategy):
         Sums.__init__(self, y, strategy)
         self.bounds_first, self.row_cost = strategy.chi_squared_bound, 8 * self.n_outputs
-        self.coarsener = Coarsener(self.capacity, self.capacity, self.n_outputs, True)
-        self.keeps_lowest_origin = self.coarsener.needs_positive_sums = True
-        self.cuts.origins = self.origins
+        self.keeps_lowest_origin = True
+        self.reserve_shortcuts(True)
 
     cdef int scan(self, const uint64_t* keys, int n, int32_t last_cut, Limits* limits, Cut* best) except -1 nogil:
         return scan_rows(self, keys, n, last_cut, limits, best)
@@ -33,29 +31,13 @@ cdef class Poisson(Sums):
         if not Sums.load(self):
             return False
         self.gain_unit = self.weight_unit / self.scale / self.n_outputs
-        cdef double step = self.resolution * self.weight, total, least_total = INFINITY
+        cdef double step = self.resolution * self.weight, total
         cdef Py_ssize_t output
         for output in range(self.n_outputs):
             total = self.totals[output] + self.origins[output] * self.weight
-            self.negligible_gain += step * step / (8 * total) if total else 0
-            least_total = min(least_total, total)
-        if least_total < LEAST_BOUNDED_MEAN * self.weight or not self.offer_cuts():
-            self.offer_bounds(1)
+            self.negligible_gain += min(step * step / (8 * total), LARGEST_LOGARITHM * total) if total else 0
+        self.offer_bounds(1)
         return True
-
-    cdef int pair(self, const int32_t* codes, const Limits* limits, Cut* best) except -1 nogil:
-        """Score the cuts in the order of their upper bounds, while those can win. Mostly that is one cut, or none."""
-        cdef double bound = simd.score_cuts(codes, limits.first_cut, limits.min_rows, &self.cuts), gain
-        cdef Py_ssize_t cut, output
-        while bound > best.gain:
-            cut = simd.take_best_cut(&self.cuts, &bound)
-            self.left_weight = self.cuts.weights[cut]
-            for output in range(self.n_outputs):
-                self.left[output] = self.cuts.sums[output * CUT_PITCH + cut]
-            gain = self.gain(-INFINITY)
-            if gain > best.gain or (gain == best.gain and self.cuts.codes[cut] < best.code):
-                best[0] = Cut(gain, self.cuts.codes[cut], self.left_weight)
-        return 0
 
     cdef void fix_terms(self, Py_ssize_t output) noexcept nogil:
         """No positive target may round to zero."""

@@ -1,15 +1,9 @@
 cimport cython
 
 from treeforge._kernels.grow.criteria.sums cimport Sums
-from treeforge._kernels.simd.vectors cimport SumNode
 
 
 cdef class SquaredError(Sums):
-    cdef SumNode node
-
-    cdef void offer_pairs(self) noexcept nogil
-    cdef double ideal_gain(self) noexcept nogil
-
     # These compile into the scan.
     @cython.final
     cdef void start_scan(self) noexcept nogil

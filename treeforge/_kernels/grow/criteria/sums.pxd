@@ -2,7 +2,6 @@ from libc.stdint cimport int32_t, int64_t
 
 from treeforge._kernels.grow.criteria.base cimport Criterion
 from treeforge._kernels.grow.criteria.coarse cimport Coarsener
-from treeforge._kernels.simd.vectors cimport Cuts
 
 
 cdef class Sums(Criterion):
@@ -18,10 +17,9 @@ cdef class Sums(Criterion):
     cdef int64_t* totals  # of each output
     cdef int64_t* left
     cdef Coarsener coarsener  # of a criterion that offers bounds
-    cdef Cuts cuts
 
+    cdef int reserve_shortcuts(self, bint is_deviance) except -1
     cdef double centre(self, Py_ssize_t output, double scale) noexcept nogil
-    cdef bint offer_cuts(self) except -1 nogil
     cdef void offer_bounds(self, double gain_factor) noexcept nogil
     cdef void fix_terms(self, Py_ssize_t output) noexcept nogil
     cdef double mean(self, Py_ssize_t output, double weight) noexcept nogil

@@ -1,16 +1,16 @@
 from libc.float cimport DBL_MAX
-from libc.math cimport INFINITY, fabs
+from libc.math cimport fabs
 from libc.string cimport memset
 
 from treeforge._kernels.common.numbers cimport exponent_above, power_of_two
 from treeforge._kernels.grow.criteria.base cimport fixed_weight, true_weight
 from treeforge._kernels.grow.criteria.coarse cimport MAX_COARSE_RESPONSES
-from treeforge._kernels.grow.limits cimport Limits
-from treeforge._kernels.simd.vectors cimport CUT_PITCH, TARGET_BITS, Bins, Bounds, Cut, Taken, simd
+from treeforge._kernels.simd.vectors cimport (
+    DEVIANCE, NOT_SKETCHED, ROW_PITCH, SKETCH_RESPONSES, SQUARES, TARGET_BITS, Bins, Bounds, Extent, Rows, Taken, simd
+)
 
 cdef enum:
     MAX_LIGHT_WEIGHT = 1 << 12  # up to here, the rounding of all rows together is far below one outlier
-    MAX_SUBSET_ROWS = 6
 
 cdef double FAR_FROM_ZERO = 1e100
 
@@ -25,31 +25,37 @@ cdef class Sums(Criterion):
     def __init__(self, const double[:, ::1] y, strategy):
         Criterion.__init__(self, y.shape[0], y.shape[1], strategy)
         self.y = y
-        self.targets = <double*>self.reserve(self.capacity * self.n_outputs, sizeof(double))
+        self.targets = <double*>self.reserve(max(self.capacity, ROW_PITCH) * self.n_outputs, sizeof(double))
         self.terms = <int64_t*>self.reserve(self.capacity * self.n_outputs, sizeof(int64_t))
         self.origins = <double*>self.reserve(self.n_outputs, sizeof(double))
         self.totals = <int64_t*>self.reserve(self.n_outputs, sizeof(int64_t))
         self.left = <int64_t*>self.reserve(self.n_outputs, sizeof(int64_t))
-        self.cuts.n_outputs, self.cuts.pitch = self.n_outputs, self.capacity
-        self.cuts.terms, self.cuts.totals = self.terms, self.totals
-        self.cuts.codes = <int32_t*>self.reserve(CUT_PITCH, sizeof(int32_t))
-        self.cuts.weights = <int64_t*>self.reserve(CUT_PITCH, sizeof(int64_t))
-        self.cuts.sums = <int64_t*>self.reserve(CUT_PITCH * self.n_outputs, sizeof(int64_t))
-        self.cuts.gains = <double*>self.reserve(CUT_PITCH, sizeof(double))
+
+    cdef int reserve_shortcuts(self, bint is_deviance) except -1:
+        """For a criterion that is the drop in squared error or in Poisson deviance."""
+        self.coarsener = Coarsener(self.capacity, self.n_outputs, is_deviance)
+        self.coarsener.needs_positive_sums = self.sketch.needs_positive_sums = is_deviance
+        if self.n_outputs <= SKETCH_RESPONSES:
+            self.reserve_sketch(DEVIANCE if is_deviance else SQUARES, self.n_outputs + 2)
+        self.sketch.n_sums = self.n_outputs
+        return 0
+
+    cdef int make_sketch(self) noexcept nogil:
+        if self.n > self.screen_rows or not self.sketch.words:
+            return NOT_SKETCHED
+        cdef Rows rows = Rows(self.rows, self.counts, self.tree_rows.weights.real)
+        self.sketch.n = self.sketch.n_cuts = self.n
+        return simd.sketch_targets(&rows, &self.y[0, 0], self.targets, &self.sketch)
 
     cdef int load(self) except -1 nogil:
-        cdef const double* y = &self.y[0, 0]
-        cdef const int32_t* rows = self.rows
+        cdef Extent extent
         cdef double* targets
-        cdef double low, high, widest = 0
-        cdef Py_ssize_t i, output, n = self.n, n_outputs = self.n_outputs
+        cdef double widest = 0
+        cdef Py_ssize_t output, n = self.n, n_outputs = self.n_outputs
         for output in range(n_outputs):
             targets = self.targets + output * self.capacity
-            low = high = y[rows[0] * n_outputs + output]
-            for i in range(n):
-                targets[i] = y[rows[i] * n_outputs + output]
-                low, high = min(low, targets[i]), max(high, targets[i])
-            self.origins[output], widest = low, max(widest, high - low)
+            extent = simd.read_doubles(&self.y[0, output], n_outputs, self.rows, n, targets)
+            self.origins[output], widest = extent.low, max(widest, extent.high - extent.low)
         if widest == 0:
             return False
 
@@ -76,42 +82,20 @@ cdef class Sums(Criterion):
     cdef double centre(self, Py_ssize_t output, double scale) noexcept nogil:
         """Move the origin to the target nearest the mean, and return the weighted distances from it, times `scale`."""
         cdef const double* targets = self.targets + output * self.capacity
-        cdef double origin = self.origins[output] * scale, spread = 0, nearest = INFINITY, mean
-        cdef int i
-        for i in range(self.n):
-            spread += fixed_weight(self, i) * (targets[i] * scale - origin)
+        cdef double origin = self.origins[output] * scale
+        cdef double spread = simd.sum_distances(targets, self.counts, self.real_weights, self.n, scale, origin)
         if self.keeps_lowest_origin or not spread > 0:
             return spread
-        mean = origin + spread / self.weight
-        for i in range(self.n):
-            if fabs(targets[i] * scale - mean) < nearest:
-                nearest, self.origins[output] = fabs(targets[i] * scale - mean), targets[i]
-        origin, spread = self.origins[output] * scale, 0
-        for i in range(self.n):
-            spread += fixed_weight(self, i) * fabs(targets[i] * scale - origin)
-        return spread
-
-    cdef bint offer_cuts(self) except -1 nogil:
-        """Tell whether simd/fit/cuts.h can serve the node. If so `pair` must use it, and without codes try all subsets.
-
-        No feature does better than the best subset. Among few rows, one often does as well.
-        """
-        cdef Limits limits
-        cdef Cut ideal = Cut(-INFINITY, 0, 0)
-        if not (self.counts and self.n <= self.pair_rows and self.weight <= MAX_LIGHT_WEIGHT):
-            return False
-        self.cuts.n, self.cuts.weight, self.cuts.counts = self.n, self.weight, self.counts
-        self.shortcuts.has_pairs = True
-        if 2 < self.n <= MAX_SUBSET_ROWS:
-            limits.first_cut, limits.min_rows = 0, 1
-            self.pair(NULL, &limits, &ideal)
-            self.unbeatable_gain = ideal.gain
-        return True
+        cdef double mean = origin + spread / self.weight
+        cdef Extent nearest = simd.find_nearest(targets, self.n, scale, mean)
+        cdef bint is_low_nearer = mean - nearest.low * scale <= nearest.high * scale - mean
+        self.origins[output] = nearest.low if is_low_nearer else nearest.high
+        return simd.sum_distances(targets, self.counts, self.real_weights, self.n, scale, self.origins[output] * scale)
 
     cdef void offer_bounds(self, double gain_factor) noexcept nogil:
         cdef double origin, highest_origin = 0
         cdef Py_ssize_t output
-        if self.n == 2 or self.pair_rows < self.n < self.bin_rows or self.n_outputs > MAX_COARSE_RESPONSES:
+        if self.n < self.bin_rows or self.n_outputs > MAX_COARSE_RESPONSES:
             return
         for output in range(self.n_outputs):
             origin = self.origins[output]
@@ -122,7 +106,7 @@ cdef class Sums(Criterion):
         self.coarsener.targets, self.coarsener.pitch, self.coarsener.scale = self.targets, self.capacity, self.scale
         self.coarsener.resolution, self.coarsener.widest = self.resolution, self.widest * self.scale
         self.coarsener.highest = highest_origin + self.coarsener.widest
-        self.coarsener.weigh(self, self.n <= self.pair_rows)
+        self.coarsener.weigh(self)
         self.coarsener.offer(self, self.n_outputs, gain_factor)
 
     cdef int bound(self, const int32_t* codes, const Bins* bins, Bounds* bounds) except -1 nogil:

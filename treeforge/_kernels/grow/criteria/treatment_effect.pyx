@@ -5,7 +5,7 @@ from treeforge._kernels.common.sorting cimport code_of
 from treeforge._kernels.grow.criteria.base cimport true_weight
 from treeforge._kernels.grow.criteria.squared_error cimport SquaredError
 from treeforge._kernels.grow.limits cimport Limits
-from treeforge._kernels.simd.vectors cimport Bins, Bounds, Cut, Span
+from treeforge._kernels.simd.vectors cimport NOT_SKETCHED, PURE, Bins, Bounds, Cut, Span
 
 import numpy as np
 
@@ -38,15 +38,20 @@ cdef class TreatmentEffect(SquaredError):
         self.by_treatment = <int32_t*>self.reserve(self.capacity, sizeof(int32_t))
         self.clamped = <int32_t*>self.reserve(self.capacity, sizeof(int32_t))
         self.heap = <int32_t*>self.reserve(min_side_rows, sizeof(int32_t))
+        self.narrows_cuts = True
 
     cdef int load(self) except -1 nogil:
-        if not (self.n // 4 >= self.min_side_rows and self.relabel() and SquaredError.load(self)):
-            return False
-        self.shortcuts.coarse_pairs = NULL  # the search runs those itself, over all cuts
-        return True
+        return self.relabel() and SquaredError.load(self)
+
+    cdef int make_sketch(self) noexcept nogil:
+        if self.n > self.screen_rows:
+            return NOT_SKETCHED
+        return SquaredError.make_sketch(self) if self.relabel() else PURE
 
     cdef bint relabel(self) noexcept nogil:
         """Tell whether the treatment varies enough for a split, and if so write the pseudo-outcomes."""
+        if self.n // 4 < self.min_side_rows:
+            return False
         cdef double per_weight = 1 / self.weigh(), mean_y = 0, mean_w = 0, covariance = 0, variance = 0, share, y, w
         cdef int i, last_other = self.n - 1
         for i in range(self.n):
@@ -115,13 +120,9 @@ cdef class TreatmentEffect(SquaredError):
             n -= 1
         return SquaredError.scan(self, keys, n, min(last_cut, self.allowed.high), &narrowed, best)
 
-    cdef int pair(self, const int32_t* codes, const Limits* limits, Cut* best) except -1 nogil:
-        cdef int i
-        if not self.find_allowed(codes):
-            return 0
-        for i in range(self.n):
-            self.clamped[i] = min(max(codes[i], self.allowed.low), self.allowed.high)
-        return SquaredError.pair(self, self.clamped, limits, best)
+    cdef Span narrow(self, const int32_t* codes, Span span) noexcept nogil:
+        self.find_allowed(codes)
+        return Span(max(span.low, self.allowed.low), min(span.high, self.allowed.high))
 
     cdef int bound(self, const int32_t* codes, const Bins* bins, Bounds* bounds) except -1 nogil:
         """The rows beyond the allowed range join the lowest and the highest code, so no bin ends among them."""

@@ -1,27 +1,33 @@
 /* Builds the table of routines named TABLE from the lane operations defined so far. */
 
 INLINE mask first_lanes(int count) { return below(counting_from(0), splat(count)); }
+INLINE mask first_doubles(int count) { return below(counting_from(0) >> 1, splat(count)); }
 INLINE mask between(ints v, int32_t from, int32_t to) { return below(v, splat(to)) & below(splat(from - 1), v); }
 
 #include "bins.h"
 #include "classes.h"
-#include "pairs.h"
 #include "coarse.h"
-#include "cuts.h"
+#include "fixed_point.h"
 #include "packed.h"
 #include "rows.h"
-#include "screen.h"
 #include "values.h"
+/* These use the above, and each other in turn. */
+#include "sketch_classes.h"
+#include "sketch_responses.h"
+#include "pairs.h"
+#include "screen.h"
 
 const tf_routines TABLE = {
     LANES,
     gather, unpack, select_between, find_neighbours, partition, count_smaller,
-    list_classes, weigh_classes, pack_classes,
-    extent, offset_integers, compare, count_lower_values, fix_targets, weigh_terms,
-    sum_distances, make_residuals, pack_quads, bound_coarse_bins, bound_coarse_pairs,
-    score_cuts, take_best_cut,
+    list_classes, weigh_classes,
+    read_doubles, extent, offset_integers, compare,
+    read_weights, fix_weights, sum_distances, find_nearest, fix_targets, weigh_terms, weigh_class,
+    coarsen_weights, make_residuals, pack_quads, bound_coarse_bins,
     pack_outputs, weigh_packed, add_packed_to_bins,
-    pair_classes, pair_sums,
-    screen_gini, screen_entropy, screen_sums,
+    sketch_classes, count_others,
+    sketch_targets, sketch_indicators,
+    queue_features,
+    screen,
     add_to_bins, bound_gini, bound_entropy,
 };

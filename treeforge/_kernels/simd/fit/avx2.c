@@ -66,6 +66,7 @@ INLINE void split_quads(const int32_t *quads, ints *series) {
 
 INLINE doubles low_half(ints v) { return _mm256_cvtepi32_pd(_mm256_castsi256_si128(M(v))); }
 INLINE doubles high_half(ints v) { return _mm256_cvtepi32_pd(_mm256_extracti128_si256(M(v), 1)); }
+INLINE ints truncated(doubles low, doubles high) { return (ints)_mm256_set_m128i(_mm256_cvttpd_epi32(high), _mm256_cvttpd_epi32(low)); }
 INLINE doubles raise_to(doubles top, doubles v) { return _mm256_max_pd(v, top); }
 INLINE doubles lower_to(doubles bottom, doubles v) { return _mm256_min_pd(v, bottom); }
 INLINE unsigned reaching(doubles v, double bar) { return _mm256_movemask_pd(_mm256_cmp_pd(v, _mm256_set1_pd(bar), _CMP_GE_OQ)); }

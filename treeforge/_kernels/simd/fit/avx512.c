@@ -20,9 +20,15 @@ INLINE ints smaller(ints a, ints b) { return (ints)_mm512_min_epi32(M(a), M(b));
 INLINE ints larger(ints a, ints b) { return (ints)_mm512_max_epi32(M(a), M(b)); }
 INLINE int32_t smallest(ints v) { return _mm512_reduce_min_epi32(M(v)); }
 INLINE int32_t largest(ints v) { return _mm512_reduce_max_epi32(M(v)); }
-INLINE int32_t total(ints v) { return _mm512_reduce_add_epi32(M(v)); }
 INLINE uint32_t all_bits(ints v) { return _mm512_reduce_or_epi32(M(v)); }
 INLINE ints last_lane(ints v) { return (ints)_mm512_permutexvar_epi32(M(splat(15)), M(v)); }
+
+INLINE int32_t total(ints v) { /* the intrinsic's additions may not wrap */
+    __m256i half = _mm256_add_epi32(_mm512_castsi512_si256(M(v)), _mm512_extracti64x4_epi64(M(v), 1));
+    __m128i x = _mm_add_epi32(_mm256_castsi256_si128(half), _mm256_extracti128_si256(half, 1));
+    x = _mm_add_epi32(x, _mm_shuffle_epi32(x, 0x4E));
+    return _mm_cvtsi128_si32(_mm_add_epi32(x, _mm_shuffle_epi32(x, 0xB1)));
+}
 
 INLINE ints running_sum(ints v) {
     v += (ints)_mm512_alignr_epi32(M(v), M(splat(0)), 15);
@@ -55,6 +61,7 @@ INLINE void split_quads(const int32_t *quads, ints *series) {
 
 INLINE doubles low_half(ints v) { return _mm512_cvtepi32_pd(_mm512_castsi512_si256(M(v))); }
 INLINE doubles high_half(ints v) { return _mm512_cvtepi32_pd(_mm512_extracti64x4_epi64(M(v), 1)); }
+INLINE ints truncated(doubles low, doubles high) { return (ints)_mm512_inserti64x4(_mm512_castsi256_si512(_mm512_cvttpd_epi32(low)), _mm512_cvttpd_epi32(high), 1); }
 INLINE doubles raise_to(doubles top, doubles v) { return _mm512_max_pd(v, top); }
 INLINE doubles lower_to(doubles bottom, doubles v) { return _mm512_min_pd(v, bottom); }
 INLINE double largest_double(doubles v) { return _mm512_reduce_max_pd(v); }

@@ -1,10 +1,11 @@
 /* Counting a node's classes with a sum for each, which beats scattering into an array while they are few. */
 
 /* Lists the classes that occur, of those from 0 to 31. */
-ROUTINE int list_classes(const int32_t *slots, int n, int32_t *classes) {
+ROUTINE int list_classes(const tf_class_node *node, int32_t *classes) {
     ints seen = {0};
-    for (int i = 0; i < n; i += LANES)
-        seen |= (ints)((wrapping)pick(first_lanes(n - i), splat(1), splat(0)) << (wrapping)load(slots + i));
+    for (int output = 0; output < node->n_outputs; output++)
+        for (int i = 0; i < node->n; i += LANES)
+            seen |= (ints)((wrapping)pick(first_lanes(node->n - i), splat(1), splat(0)) << (wrapping)load(node->slots + output * node->pitch + i));
     int count = 0;
     for (uint32_t bits = all_bits(seen); bits; bits &= bits - 1) classes[count++] = tf_trailing_zeros(bits);
     return count;
@@ -38,19 +39,4 @@ ROUTINE tf_taken weigh_classes(const int32_t *codes, int32_t from, int32_t to, c
     if (node->n_classes <= 2) return weigh_up_to(1, codes, from, to, node, weights);
     if (node->n_classes <= 4) return weigh_up_to(3, codes, from, to, node, weights);
     return weigh_up_to(TF_FEW_CLASSES - 1, codes, from, to, node, weights);
-}
-
-/* Fills `words` for pairs.h and screen.h. */
-ROUTINE void pack_classes(const tf_class_node *node) {
-    for (int i = 0; i < node->n; i += LANES) {
-        ints word = {0};
-        wrapping count = (wrapping)pick(first_lanes(node->n - i), load(node->counts + i), splat(0));
-        for (int k = 0; k < node->n_classes; k++) {
-            mask is_own = equal(load(node->slots + i), splat(node->classes[k]));
-            for (int output = 1; output < node->n_outputs; output++)
-                is_own |= equal(load(node->slots + output * node->pitch + i), splat(node->classes[k]));
-            word = add_where(is_own, k % 4 ? word : splat(0), (ints)(count << k % 4 * 8));
-            store(node->words + k / 4 * TF_MAX_PAIR_ROWS + i, word);
-        }
-    }
 }

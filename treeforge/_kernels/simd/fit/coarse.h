@@ -1,18 +1,13 @@
-/* Bounds from a node that is rounded to 32 bits, whatever its weights and however many its responses. A large node gets a
- * bound for each bin, as in bins.h. A small one gets the rounded gain of each cut, as in pairs.h. */
+/* Bounds for the bins, as in bins.h, from a node that is rounded to 32 bits, whatever its weights and its responses. */
 
-/* The weighted distances of `targets * scale` from `mean`. Their sum may depend on the lanes, as only bounds follow it. */
-ROUTINE double sum_distances(const double *targets, const int32_t *weights, int n, double scale, double mean) {
-    doubles sums = {0};
-    double sum = 0;
-    int i = 0;
-    for (; i + HALF <= n; i += HALF) {
-        doubles residual = (doubles)load(targets + i) * scale - mean;
-        sums += low_half(load(weights + i)) * (doubles)((longs)residual & INT64_MAX);
+/* Rounds weights of 61 bits up to their top 29, and gives the span from the least of them to their sum. */
+ROUTINE tf_span coarsen_weights(const int64_t *weights, int n, int32_t *rounded) {
+    int32_t sum = 0, least = INT32_MAX;
+    for (int i = 0; i < n; i++) {
+        sum += rounded[i] = (int32_t)((uint64_t)weights[i] >> 32) + 1;
+        least = rounded[i] < least ? rounded[i] : least;
     }
-    for (; i < n; i++) sum += weights[i] * fabs(targets[i] * scale - mean);
-    for (int lane = 0; lane < HALF; lane++) sum += sums[lane];
-    return sum;
+    return (tf_span){least, sum};
 }
 
 ROUTINE void make_residuals(const double *targets, double scale, double mean, double coarsening, int response, tf_coarse_node *node) {
@@ -37,36 +32,6 @@ INLINE floats coarse_gain(const int is_deviance, const tf_response *response, fl
 INLINE mask has_sums(const tf_coarse_node *node, const tf_response *response, floats sum, floats taken, floats rest) {
     ints least = (ints)((floats){0} + node->least_sum);
     return below(least, (ints)(response->mean * taken + sum)) & below(least, (ints)(response->mean * rest - sum));
-}
-
-/* The weights must sum to less than 2**23, so that a byte beside them can count the rows. */
-ROUTINE tf_bounds bound_coarse_pairs(const int32_t *codes, int32_t first_cut, int min_rows, const tf_coarse_node *node, float *gains) {
-    const int n = node->n;
-    int32_t words[TF_MAX_PAIR_ROWS];
-    ints none = (ints)to_floats(splat(-1));
-    progress so_far = no_progress();
-    for (int i = 0; i < n; i += LANES) store(words + i, (ints)((wrapping)load(node->weights + i) << 8) + 1);
-    for (int i = 0; i < n; i += LANES) {
-        ints cut = cuts_at(codes, i, n, first_cut, 1), left = {0}, sum = {0};
-        for (size_t j = 0; j < (size_t)n; j++) {
-            mask is_left = below(splat(codes[j]), cut);
-            left = add_where(is_left, left, splat(words[j]));
-            sum = add_where(is_left, sum, splat(node->residuals[j]));
-        }
-        mask allowed = between(left & 255, min_rows, n - min_rows + 1), is_sure = allowed;
-        floats taken = to_floats(left >> 8), rest = to_floats(node->weight - (left >> 8)), gain = {0};
-        for (int k = 0; k < node->n_responses; k++) {
-            const int32_t *residuals = node->residuals + k * node->pitch;
-            if (k) sum = splat(0);
-            for (size_t j = 0; k && j < (size_t)n; j++) sum = add_where(below(splat(codes[j]), cut), sum, splat(residuals[j]));
-            gain += coarse_gain(node->is_deviance, node->responses + k, to_floats(sum), taken, rest);
-            if (node->least_sum) is_sure &= has_sums(node, node->responses + k, to_floats(sum), taken, rest);
-        }
-        store(gains + i, pick(allowed, (ints)gain, none));
-        so_far.highest = larger(so_far.highest, pick(allowed, (ints)gain, none));
-        so_far.reached = larger(so_far.reached, pick(is_sure, (ints)gain, none));
-    }
-    return bounds_of(so_far);
 }
 
 /* Four figures of a row, which one addition puts in its bin. A row's first quad has its weight, a count of one, and the
@@ -106,21 +71,21 @@ ROUTINE void pack_quads(const tf_coarse_node *node) {
 INLINE void add_quads_to_cells(const int32_t *codes, const tf_bins bins, const void *rows, ptrdiff_t n_quads, const int32_t row_step,
                                ptrdiff_t quad_step, int32_t *restrict cells) {
     const ptrdiff_t n = bins.n, stride = bins.stride;
-    int32_t offsets[CHUNK + LANES], positions[CHUNK + LANES];
+    int32_t offsets[CHUNK + LANES], positions[CHUNK + LANES]; /* in bytes */
     memset(cells, 0, n_quads * stride * sizeof(quad));
     for (int start = 0; start < n; start += CHUNK) {
         int count = 0, stop = start + CHUNK < n ? start + CHUNK : n;
         for (int i = start; i < stop; i += LANES) {
             ints code = load(codes + i);
             mask binned = below(splat(bins.span.low), code) & first_lanes(n - i);
-            keep(binned, 4 * row_step * counting_from(i - start), positions + count);
-            count += keep(binned, 4 * bin_of(code, &bins), offsets + count);
+            keep(binned, 16 * row_step * counting_from(i - start), positions + count);
+            count += keep(binned, 16 * bin_of(code, &bins), offsets + count);
         }
         for (int q = 0; q < n_quads; q++) {
-            const int32_t *quads = (const int32_t *)rows + 4 * (q * quad_step + (ptrdiff_t)start * row_step);
-            int32_t *sums = cells + 4 * q * stride;
+            const char *quads = (const char *)rows + 16 * (q * quad_step + (ptrdiff_t)start * row_step);
+            char *sums = (char *)(cells + 4 * q * stride);
 #pragma GCC unroll 4
-            for (int i = 0; i < count; i++) {
+            for (ptrdiff_t i = 0; i < count; i++) {
                 quad row, sum;
                 memcpy(&row, quads + positions[i], sizeof row);
                 memcpy(&sum, sums + offsets[i], sizeof sum);

@@ -1,5 +1,6 @@
 /* Vector types of LANES 32-bit lanes, with the operations that need no intrinsic. */
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define INLINE TARGET TF_ALWAYS_INLINE
@@ -24,3 +25,10 @@ INLINE floats to_floats(ints v) { return tf_convert(v, floats); }
 
 /* Codes are little-endian and 1 to 4 bytes wide: all are read as four, to be masked. */
 INLINE int32_t code_at(const uint8_t *b) { return b[0] | b[1] << 8 | b[2] << 16 | (uint32_t)b[3] << 24; }
+
+/* The rows beyond a node's are rows of the table too. */
+INLINE doubles fetch_doubles(const double *column, size_t stride, const int32_t *rows) {
+    doubles v;
+    for (int lane = 0; lane < HALF; lane++) v[lane] = column[(uint32_t)rows[lane] * stride];
+    return v;
+}

@@ -1,31 +1,40 @@
-/* The best cut of a small node, with no sort. Each lane takes one row's code as its cut and adds up the rows below it.
- * The gains repeat, operation for operation, the formulas in criteria/. A lane with nothing to its left gets NaN. */
+/* What each cut of a small node takes, with no sort. Each lane takes one cut, and adds up the words of the rows below it.
+ * The cuts of all orderings go into one list, so that few rows do not leave lanes idle when the gains are worked out. */
 
-/* Zero for a cut that leaves too few rows on a side. */
-INLINE ints leaving_rows(const int32_t *codes, int n, ints cut, int min_rows) {
-    if (min_rows == 1) return cut;
-    ints rows = {0};
-    for (size_t j = 0; j < (size_t)n; j++) rows = add_where(below(splat(codes[j]), cut), rows, splat(1));
-    return pick(between(rows, min_rows, n - min_rows + 1), cut, splat(0));
+enum { WORDS_AT_ONCE = 4 };
+
+/* With `n_words` and `n_vectors` constants, the sums stay in registers. Words are zero up to a multiple of four rows. */
+INLINE void add_up_below(const int n_words, const int n_vectors, const int32_t *codes, const int32_t *words, size_t n,
+                         const ints *cuts, int32_t *sums) {
+    ints sum[2][WORDS_AT_ONCE];
+    for (int v = 0; v < n_vectors; v++)
+        for (int w = 0; w < n_words; w++) sum[v][w] = splat(0);
+    size_t j = 0;
+    do {
+        for (size_t row = 0; row < 4; row++)
+            for (int v = 0; v < n_vectors; v++) {
+                mask is_left = below(splat(codes[j + row]), cuts[v]);
+                for (int w = 0; w < n_words; w++) sum[v][w] = add_where(is_left, sum[v][w], splat(words[w * TF_ROW_PITCH + j + row]));
+            }
+    } while ((j += 4) < n);
+    for (int v = 0; v < n_vectors; v++)
+        for (int w = 0; w < n_words; w++) store(sums + w * TF_CUT_PITCH + v * LANES, sum[v][w]);
 }
 
-/* The next cuts of a list of `n`; zero for those that are not allowed. */
-INLINE ints cuts_at(const int32_t *codes, int i, int n, int32_t first_cut, int min_rows) {
-    ints code = load(codes + i);
-    return leaving_rows(codes, n, pick(first_lanes(n - i) & ~below(code, splat(first_cut)), code, splat(0)), min_rows);
+/* For a single cut, the lanes take rows instead. */
+INLINE void add_up_left(const int n_words, const int32_t *codes, const int32_t *words, int n, int32_t cut, int32_t *sums) {
+    ints sum[WORDS_AT_ONCE];
+    for (int w = 0; w < n_words; w++) sum[w] = splat(0);
+    ptrdiff_t i = 0;
+    do {
+        mask is_left = below(load(codes + i), splat(cut));
+        for (int w = 0; w < n_words; w++) sum[w] = add_where(is_left, sum[w], load(words + w * TF_ROW_PITCH + i));
+    } while ((i += LANES) < n);
+    for (int w = 0; w < n_words; w++) sums[w * TF_CUT_PITCH] = total(sum[w]);
 }
 
-/* For each cut, the sum of the words of the rows below it. Words are zero from `n` up to a multiple of four. */
-INLINE ints add_up_below(const int32_t *codes, const int32_t *words, int n, ints cut) {
-    ints sum = {0};
-    for (size_t j = 0; j < (size_t)n; j += 4)
-        for (size_t k = j; k < j + 4; k++) sum = add_where(below(splat(codes[k]), cut), sum, splat(words[k]));
-    return sum;
-}
-
-/* The cuts to try. The gain is strictly convex along a run of rows of one class, so no cut within one is the best. */
-INLINE const int32_t *list_cuts(const int32_t *codes, const tf_class_node *node, int32_t *room) {
-    if (node->n_cuts == node->n) return codes;
+/* The gain is strictly convex along a run of rows of one class, so only a cut beside a row of another can be the best. */
+INLINE const int32_t *list_cuts(const int32_t *codes, const tf_sketch *node, int32_t *room) {
     int count = 0;
     for (int i = 0; i < node->n; i += LANES)
         count += keep(~equal(load(node->slots + i), splat(node->commonest)), load(codes + i), room + count);
@@ -33,65 +42,94 @@ INLINE const int32_t *list_cuts(const int32_t *codes, const tf_class_node *node,
     return room;
 }
 
-INLINE void keep_best(const doubles *gains, doubles top, const int32_t *codes, const int32_t *left_weights, int n, tf_cut *best) {
-    if (!reaching(top, best->gain)) return;
-    double gain = largest_double(top);
-    if (gain == best->gain) return;
-    int32_t lowest = INT32_MAX, left_weight = 0;
-    for (int i = 0; i < n; i += HALF)
-        for (unsigned ties = reaching(gains[i / HALF], gain); ties; ties &= ties - 1) {
-            int row = i + tf_trailing_zeros(ties);
-            left_weight = codes[row] < lowest ? left_weights[row] : left_weight;
-            lowest = codes[row] < lowest ? codes[row] : lowest;
-        }
-    *best = (tf_cut){gain, lowest, left_weight};
+/* Lists cuts from the place `at` on. One outside the span becomes zero, and takes nothing. */
+INLINE ints note_cuts(tf_cuts *cuts, ptrdiff_t at, int ordering, tf_span span, ints cut) {
+    cut = pick(below(splat(span.low), cut) & ~below(splat(span.high), cut), cut, splat(0));
+    store(cuts->codes + at, cut), store(cuts->orderings + at, splat(ordering));
+    return cut;
 }
 
-ROUTINE void pair_classes(const int32_t *codes, int n, int32_t first_cut, int min_rows, const tf_class_node *node, tf_cut *best) {
-    int32_t left_weights[TF_MAX_PAIR_ROWS], room[TF_MAX_PAIR_ROWS + 2 * LANES];
-    doubles gains[TF_MAX_PAIR_ROWS / HALF], top = (doubles){0} - INFINITY;
-    const int32_t *cuts = list_cuts(codes, node, room), n_cuts = node->n_cuts;
-    for (int i = 0; i < n_cuts; i += LANES) {
-        ints cut = cuts_at(cuts, i, n_cuts, first_cut, min_rows), left_weight = {0}, left_squares = {0}, right_squares = {0}, bytes = {0};
-        for (int k = 0; k < node->n_classes; k++, bytes >>= 8) {
-            if (k % 4 == 0) bytes = add_up_below(codes, node->words + k / 4 * TF_MAX_PAIR_ROWS, n, cut);
-            ints left = bytes & 255, right = (int32_t)node->totals[node->classes[k]] - left;
-            if (k < node->n_first_classes) left_weight += left;
-            left_squares += left * left;
-            right_squares += right * right;
+/* Lists the cuts of each ordering in the shortest way that holds the best: every code of its span, or those of its rows. */
+INLINE int add_up_words(const int n_words, int first_word, const tf_screen *s, const tf_sketch *node) {
+    const int n = node->n, count = s->count;
+    const int32_t *words = node->words + first_word * TF_ROW_PITCH, *codes = s->codes[0];
+    tf_cuts *const cuts = s->cuts;
+    int32_t room[TF_ROW_PITCH + LANES], *sums = cuts->sums + first_word * TF_CUT_PITCH;
+    ptrdiff_t at = 0;
+    if (s->has_single_cuts) {
+        for (; at < count; at++, codes += TF_ROW_PITCH) {
+            cuts->codes[at] = s->queue[at].span.high, cuts->orderings[at] = at;
+            add_up_left(n_words, codes, words, n, s->queue[at].span.high, sums + at);
         }
-        ints right_weight = node->weight - left_weight;
-        ints above = left_squares * right_weight + right_squares * left_weight, under = left_weight * right_weight;
-        store(left_weights + i, left_weight);
-        top = raise_to(top, gains[i / HALF] = low_half(above) / low_half(under) - node->unsplit);
-        if (n_cuts - i > HALF) top = raise_to(top, gains[i / HALF + 1] = high_half(above) / high_half(under) - node->unsplit);
+        return count;
     }
-    keep_best(gains, top, cuts, left_weights, n_cuts, best);
-}
-
-INLINE doubles squared_error_gain(doubles left_weight, doubles high, doubles low, const tf_sum_node *node) {
-    doubles left = high * 0x1p23 + low, right_weight = (double)node->weight - left_weight;
-    doubles imbalance = left * right_weight - ((double)node->sum - left) * left_weight;
-    return imbalance * imbalance / (left_weight * right_weight);
-}
-
-/* A row's two words hold the low 23 bits of its weighted target, and the rest of it above a byte of weight. */
-ROUTINE void pair_sums(const int32_t *codes, int n, int32_t first_cut, int min_rows, const tf_sum_node *node, tf_cut *best) {
-    int32_t left_weights[TF_MAX_PAIR_ROWS];
-    doubles gains[TF_MAX_PAIR_ROWS / HALF], top = (doubles){0} - INFINITY;
-    for (int i = 0; i < n; i += LANES) {
-        ints cut = cuts_at(codes, i, n, first_cut, min_rows), low = {0}, high = {0};
-        for (size_t j = 0; j < (size_t)n; j++) {
-            mask is_left = below(splat(codes[j]), cut);
-            low = add_where(is_left, low, splat(node->words[2 * j]));
-            high = add_where(is_left, high, splat(node->words[2 * j + 1]));
+    if (n <= LANES) {
+        for (int k = 0; k < count; k++, codes += TF_ROW_PITCH, at += n) {
+            const ints cut = note_cuts(cuts, at, k, s->queue[k].span, load(codes));
+            add_up_below(n_words, 1, codes, words, n, &cut, sums + at);
         }
-        ints weight = high & 255;
-        high = (ints)((wrapping)high >> 8);
-        store(left_weights + i, weight);
-        top = raise_to(top, gains[i / HALF] = squared_error_gain(low_half(weight), low_half(high), low_half(low), node));
-        if (n - i > HALF)
-            top = raise_to(top, gains[i / HALF + 1] = squared_error_gain(high_half(weight), high_half(high), high_half(low), node));
+        return at;
     }
-    keep_best(gains, top, codes, left_weights, n, best);
+    for (int k = 0; k < count; k++, codes += TF_ROW_PITCH) {
+        const tf_span span = s->queue[k].span;
+        const int by_span = span.high - span.low < node->n_cuts, n_cuts = by_span ? span.high - span.low : node->n_cuts;
+        if (n > 16 && n_cuts == 1) {
+            cuts->codes[at] = span.high, cuts->orderings[at] = k;
+            add_up_left(n_words, codes, words, n, span.high, sums + at++);
+            continue;
+        }
+        const int32_t *listed = node->n_cuts < n && !by_span ? list_cuts(codes, node, room) : codes;
+        const mask counts_up = below(splat(0), splat(by_span));
+        for (ptrdiff_t i = 0; i < n_cuts; i += 2 * LANES) {
+#define CUTS(i) note_cuts(cuts, at + (i), k, span, pick(counts_up, counting_from(span.low + 1 + (i)), load(listed + (i))))
+            ints cut[2] = {CUTS(i)};
+            if (n_cuts - i <= LANES) add_up_below(n_words, 1, codes, words, n, cut, sums + at + i);
+            else cut[1] = CUTS(i + LANES), add_up_below(n_words, 2, codes, words, n, cut, sums + at + i);
+#undef CUTS
+        }
+        at += n_cuts;
+    }
+    return at;
+}
+
+/* Returns the number of cuts. */
+INLINE int add_up_pairs(const tf_screen *s, const tf_sketch *node) {
+    int n_cuts = 0;
+    for (int w = 0; w < node->n_words; w += WORDS_AT_ONCE) {
+        const int left = node->n_words - w;
+        n_cuts = left == 1   ? add_up_words(1, w, s, node)
+                 : left == 2 ? add_up_words(2, w, s, node)
+                 : left == 3 ? add_up_words(3, w, s, node)
+                             : add_up_words(4, w, s, node);
+    }
+    return n_cuts;
+}
+
+/* Queues drawn features from a subtree's words, up to the first that needs more than its codes, and returns how many it has
+ * dealt with. A constant one is left out, and gets `node` in `constant_in`. The last place in the queue is kept free. */
+ROUTINE int queue_features(tf_screen *s, const tf_words *shared, int n, const tf_draw *draws, int n_draws, tf_span *constant_in,
+                           tf_span node) {
+    const tf_words subtree = *shared; /* a copy, which no store can change */
+    const int needs_span = s->has_single_cuts || n > LANES;
+    const unsigned row_bits = lane_bits(first_lanes(n));
+    ptrdiff_t count = s->count, d = 0;
+    for (; d < n_draws && count < TF_SCREEN_ORDERINGS - 1; d++) {
+        const tf_field *field = subtree.fields + draws[d].feature;
+        tf_span span = {0, INT32_MAX};
+        int varies;
+        if (needs_span || field->is_unusual) {
+            span = unpack_all(subtree.words, subtree.pitch, field, n, s->codes[count]);
+            if (tf_rarely(field->is_unusual) && (field->is_unusual == TF_ALWAYS || span.low == 0)) break;
+            varies = span.low < span.high;
+        } else {
+            const ints code = unpack_lanes(subtree.words, subtree.pitch, field);
+            store(s->codes[count], code);
+            varies = (~lane_bits(equal(code, splat(code[0]))) & row_bits) != 0;
+        }
+        s->queue[count].draw = draws[d], s->queue[count].span = span, s->queue[count].missing = 0;
+        constant_in[varies ? subtree.n_features : draws[d].feature] = node;
+        count += varies;
+    }
+    s->count = count;
+    return d;
 }

@@ -18,7 +18,7 @@ INLINE ints smaller(ints a, ints b) { return pick(a < b, a, b); }
 INLINE ints larger(ints a, ints b) { return pick(a < b, b, a); }
 INLINE int32_t smallest(ints v) { v = smaller(v, (ints){v[2], v[3], v[0], v[1]}); return v[0] < v[1] ? v[0] : v[1]; }
 INLINE int32_t largest(ints v) { v = larger(v, (ints){v[2], v[3], v[0], v[1]}); return v[0] > v[1] ? v[0] : v[1]; }
-INLINE int32_t total(ints v) { return v[0] + v[1] + v[2] + v[3]; }
+INLINE int32_t total(ints v) { return (uint32_t)v[0] + v[1] + v[2] + v[3]; } /* it wraps */
 INLINE uint32_t all_bits(ints v) { return v[0] | v[1] | v[2] | v[3]; }
 INLINE ints last_lane(ints v) { return splat(v[3]); }
 
@@ -59,6 +59,7 @@ INLINE void split_quads(const int32_t *quads, ints *series) {
 
 INLINE doubles low_half(ints v) { return (doubles){v[0], v[1]}; }
 INLINE doubles high_half(ints v) { return (doubles){v[2], v[3]}; }
+INLINE ints truncated(doubles low, doubles high) { return (ints){low[0], low[1], high[0], high[1]}; }
 
 /* A lane of `v` that is NaN never raises, lowers or reaches anything. */
 INLINE doubles raise_to(doubles top, doubles v) { return (doubles)pick((mask)(v > top), (ints)v, (ints)top); }

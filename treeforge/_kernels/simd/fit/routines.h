@@ -8,22 +8,59 @@
 
 #include "../cpu.h"
 
-enum { TF_PADDING = 32, TF_FEW_CLASSES = 8, TF_MAX_PAIR_ROWS = 128, TF_MAX_PAIR_WEIGHT = 255, TF_TARGET_BITS = 39 };
+enum { TF_PADDING = 32, TF_FEW_CLASSES = 8, TF_BYTE_WEIGHT = 255, TF_TARGET_BITS = 39 };
 
 typedef struct { int32_t low, high; } tf_span;
-typedef struct { int32_t rows, weight; } tf_taken; /* what a pass has moved to the left */
+typedef struct { int32_t rows; int64_t weight; } tf_taken; /* what a pass has moved to the left */
 typedef struct { double low, high; int has_missing; } tf_extent;
 
-/* Where a feature's code lies among the words of a row. It may run on into the next word. */
-typedef struct { int32_t word, mask; uint8_t shift, runs_on, has_missing, is_categorical; } tf_field;
+/* Where a feature's code lies among the words of a row. It may run on into the next word. A feature is unusual where its
+ * codes are not simply the one ordering to try: always, or only beside a missing value. */
+enum { TF_WHERE_MISSING = 1, TF_ALWAYS };
+typedef struct { int32_t word, mask; uint8_t shift, runs_on, is_unusual; } tf_field;
 
-/* The features to bound in a node whose rows' words are in lists, `pitch` apart. A bound is a float's bits, or one of these. */
-enum { TF_CONSTANT = -3, TF_UNBOUNDED = -2, TF_NO_CUT = -1 };
+/* A node's stretch of the lists, `pitch` apart, that hold its rows' words. */
+typedef struct { const int32_t *words; size_t pitch; const tf_field *fields; int32_t n_features; } tf_words;
+
+/* A node's rows, with their whole weights or else the real weights of the table's rows. */
+typedef struct { const int32_t *rows, *counts; const double *weights; } tf_rows;
+
+enum { TF_SCREEN_ROWS = 255, TF_ROW_PITCH = 272, TF_SKETCH_RESPONSES = 64 };
+enum { TF_SCREEN_ORDERINGS = 32, TF_CUT_PITCH = 256 * TF_SCREEN_ORDERINGS + 48 };
+enum { TF_GINI, TF_ENTROPY, TF_SQUARES, TF_DEVIANCE };
+enum { TF_PURE, TF_SKETCHED, TF_NOT_SKETCHED };
+
+/* A small node as a few words for each row, which add up to what a cut takes. The lowest byte counts the rows.
+ * For gini and entropy, each further byte has the weight of one of `n_sums` classes. For the other kinds the first word has
+ * the weight too, and each of `n_sums` responses has a word; or one response is packed above a byte of weight. */
 typedef struct {
-    const int32_t *words, *features;
-    size_t pitch;
-    const tf_field *fields;
-    int32_t count, min_rows, *bounds;
+    int32_t kind, n, min_rows, n_outputs, n_sums, n_words, is_packed, needs_positive_sums;
+    int32_t *words;        /* TF_ROW_PITCH apart, and zero from the last row to the end of its vector */
+    int32_t first_telling; /* cuts that agree in the words from here on, if there are any, gain the same */
+    int32_t weight, weight_error;
+    float unsplit, slack; /* a gain is off by at most `slack` */
+    const int32_t *slots;
+    size_t pitch;              /* between the slots of the outputs */
+    int32_t n_cuts, commonest; /* if `n_cuts` is below `n`, only the cuts beside the rows of other classes are tried */
+    int32_t totals[TF_SKETCH_RESPONSES + 2];
+    float origins[TF_SKETCH_RESPONSES];
+} tf_sketch;
+
+typedef struct { int32_t feature, number; } tf_draw;
+
+/* An ordering that waits for the screen. The cuts above `span.low`, and up to `span.high`, are allowed. */
+typedef struct { tf_draw draw; tf_span span; int32_t missing; double threshold; } tf_queued;
+
+/* The cuts of all those orderings. The sums of each word follow the last, TF_CUT_PITCH apart. */
+typedef struct { int32_t codes[TF_CUT_PITCH], orderings[TF_CUT_PITCH], gains[TF_CUT_PITCH], open[TF_CUT_PITCH], sums[]; } tf_cuts;
+
+typedef struct {
+    int32_t count, has_single_cuts, n_open;
+    float lowest_open; /* it carries over to the node's next orderings */
+    int32_t is_left_heavier, is_pure[2];
+    int32_t (*codes)[TF_ROW_PITCH];
+    tf_cuts *cuts;
+    tf_queued queue[TF_SCREEN_ORDERINGS];
 } tf_screen;
 
 /* Rows whose code is below `code` go left. */
@@ -36,34 +73,13 @@ typedef struct { tf_span span; int32_t shift, count, stride, n, min_rows; int32_
 /* The best gain at the end of any bin, and the highest upper bound. */
 typedef struct { float reached, upper_bound; } tf_bounds;
 
-/* A node as its classes. `words` holds each row's weight in its class's byte, four classes to a word.
- * The first `n_first_classes` are those of the first output; the slots of the outputs are `pitch` apart.
- * If `n_cuts` is below `n`, pairs try only the two cuts around each row that is not of the class `commonest`. */
+/* A node as its classes. The first `n_first_classes` are those of the first output; the outputs' slots are `pitch` apart. */
 typedef struct {
-    int32_t n, n_classes, n_first_classes, n_outputs, weight, n_cuts, commonest;
+    int32_t n, n_classes, n_first_classes, n_outputs, weight;
     size_t pitch;
     const int32_t *slots, *counts, *classes;
     const int64_t *totals;
-    int32_t *words;
-    double unsplit;
 } tf_class_node;
-
-/* A small node as its targets in fixed point. */
-typedef struct { int32_t weight; int64_t sum; int32_t *words; } tf_sum_node;
-
-/* The same for any outputs, whose terms are `pitch` apart. `origins` are for Poisson's gain, and NULL for squared error.
- * The last four hold figures of `count` cuts; the sums of the outputs are TF_CUT_PITCH apart. */
-enum { TF_CUT_PITCH = TF_MAX_PAIR_ROWS + 8 };
-typedef struct {
-    int32_t n, n_outputs, weight, count;
-    size_t pitch;
-    const int32_t *counts;
-    const int64_t *terms, *totals;
-    const double *origins;
-    int32_t *codes;
-    int64_t *weights, *sums;
-    double *gains;
-} tf_cuts;
 
 /* A node of several outputs as 16 bits for each row and slot, eight to a quad. `cells` is room for the bins of the quads. */
 typedef struct { int32_t n_quads; uint16_t *fields; int32_t *cells; } tf_packed_node;
@@ -96,36 +112,40 @@ typedef struct {
     int (*partition)(const int32_t *codes, int n, int32_t cut, int32_t *lists, int n_lists, size_t pitch, int32_t *scratch);
     void (*count_smaller)(const int32_t *keys, int n, int32_t *counts);
     /* classes.h */
-    int (*list_classes)(const int32_t *slots, int n, int32_t *classes);
+    int (*list_classes)(const tf_class_node *, int32_t *classes);
     tf_taken (*weigh_classes)(const int32_t *codes, int32_t from, int32_t to, const tf_class_node *, int64_t *weights);
-    void (*pack_classes)(const tf_class_node *);
     /* values.h */
+    tf_extent (*read_doubles)(const double *column, size_t stride, const int32_t *rows, int n, double *values);
     tf_extent (*extent)(const double *values, int n);
     int (*offset_integers)(const double *values, int n, double low, int32_t first_code, int32_t *codes);
     void (*compare)(const double *values, int n, double threshold, int missing_left, int32_t *codes);
-    void (*count_lower_values)(const double *values, int n, int32_t *counts);
+    /* fixed_point.h */
+    double (*read_weights)(const double *weights, const int32_t *rows, int n, void *copies);
+    int64_t (*fix_weights)(int64_t *weights, int n, double lift, double scale);
+    double (*sum_distances)(const double *targets, const int32_t *counts, const int64_t *weights, int n, double scale, double origin);
+    tf_extent (*find_nearest)(const double *targets, int n, double scale, double mean);
     int64_t (*fix_targets)(const double *targets, const int32_t *counts, int n, double scale, double origin, int64_t *terms);
     tf_taken (*weigh_terms)(const int32_t *codes, int n, int32_t from, int32_t to, const int32_t *counts, const int64_t *terms, int64_t *sum);
+    tf_taken (*weigh_class)(const int32_t *codes, int n, int32_t from, int32_t to, const int64_t *weights, const int32_t *slots, int32_t slot, int64_t *sum);
     /* coarse.h */
-    double (*sum_distances)(const double *targets, const int32_t *weights, int n, double scale, double mean);
+    tf_span (*coarsen_weights)(const int64_t *weights, int n, int32_t *rounded);
     void (*make_residuals)(const double *targets, double scale, double mean, double coarsening, int response, tf_coarse_node *);
     void (*pack_quads)(const tf_coarse_node *);
     tf_bounds (*bound_coarse_bins)(const int32_t *codes, const tf_bins *, const tf_coarse_node *, int32_t *scratch);
-    tf_bounds (*bound_coarse_pairs)(const int32_t *codes, int32_t first_cut, int min_rows, const tf_coarse_node *, float *gains);
-    /* cuts.h */
-    double (*score_cuts)(const int32_t *codes, int32_t first_cut, int min_rows, tf_cuts *);
-    int (*take_best_cut)(const tf_cuts *, double *highest);
     /* packed.h */
     void (*pack_outputs)(const tf_class_node *, const tf_packed_node *);
     void (*weigh_packed)(const tf_packed_node *, const int32_t *positions, int n, int64_t *weights);
     void (*add_packed_to_bins)(const int32_t *codes, const tf_bins *, const tf_packed_node *, int32_t *histogram);
+    /* sketch_classes.h */
+    int (*sketch_classes)(const int32_t *counts, const int32_t *classes, tf_sketch *);
+    int (*count_others)(const int32_t *slots, int n, int32_t slot);
+    /* sketch_responses.h */
+    int (*sketch_targets)(const tf_rows *, const double *y, double *room, tf_sketch *);
+    int (*sketch_indicators)(const tf_rows *, const int32_t *classes, tf_sketch *);
     /* pairs.h */
-    void (*pair_classes)(const int32_t *codes, int n, int32_t first_cut, int min_rows, const tf_class_node *, tf_cut *best);
-    void (*pair_sums)(const int32_t *codes, int n, int32_t first_cut, int min_rows, const tf_sum_node *, tf_cut *best);
+    int (*queue_features)(tf_screen *, const tf_words *, int n, const tf_draw *, int n_draws, tf_span *constant_in, tf_span node);
     /* screen.h */
-    int (*screen_gini)(const tf_screen *, const tf_class_node *);
-    int (*screen_entropy)(const tf_screen *, const tf_class_node *);
-    int (*screen_sums)(const tf_screen *, int n, const int32_t *counts, const int64_t *terms, const tf_sum_node *, int shift);
+    int (*screen)(tf_screen *, const tf_sketch *);
     /* bins.h */
     void (*add_to_bins)(const int32_t *codes, int n, const tf_bins *, const int32_t *series, const int32_t *amounts, int32_t *histogram);
     tf_bounds (*bound_gini)(const tf_bins *, const int32_t *histogram, const tf_class_node *, int32_t *carries);

@@ -1,115 +1,125 @@
-/* One upper bound for each of the features that a small node has drawn. It adds up rows as pairs.h does, but in one loop
- * over the features, in float32, and without looking for the cut. Only the one or two that can win are then searched. */
+/* The gains of all cuts of a small node, in float32 from its sketch. Mostly one cut leads by more than the sketch's slack, or
+ * shares the lead only with cuts that must gain just the same. It is then the best, and nothing is worked out exactly. */
 
-enum { GINI_OF_TWO, GINI, ENTROPY, SQUARES };
-
-/* x log2(x), to within x / 8000. */
-INLINE floats times_logarithm(ints whole) {
-    floats x = to_floats(whole), m = (floats)(((ints)x & 0x7FFFFF) | 0x3F800000);
-    floats of_mantissa = -2.49835315f + m * (4.02921139f + m * (-2.07833517f + m * (0.62603218f - m * 0.07844068f)));
-    return x * (to_floats(((ints)x >> 23) - 127) + of_mantissa);
-}
-
-/* The gains of a vector of cuts, plus `offset`. */
-INLINE ints class_gains(const int kind, const int32_t *codes, ints cut, const tf_class_node *node, float offset) {
-    const int n_classes = kind == GINI_OF_TWO ? 2 : node->n_classes;
-    ints left_weight = {0}, bytes = {0};
+/* The classes of several outputs count as those of one, which is as many times as heavy. That only scales the gains. */
+INLINE floats class_gains(const int kind, const int32_t *sums, const tf_sketch *node) {
+    ints bytes = load(sums), taken = {0};
     floats left_terms = {0}, right_terms = {0};
-    for (int k = 0; k < n_classes; k++, bytes >>= 8) {
-        if (k % 4 == 0) bytes = add_up_below(codes, node->words + k / 4 * TF_MAX_PAIR_ROWS, node->n, cut);
-        ints left = bytes & 255, right = (int32_t)node->totals[node->classes[k]] - left;
-        if (kind == GINI_OF_TWO || k < node->n_first_classes) left_weight += left;
-        left_terms += kind == ENTROPY ? times_logarithm(left) : to_floats(left) * to_floats(left);
-        right_terms += kind == ENTROPY ? times_logarithm(right) : to_floats(right) * to_floats(right);
+    for (int k = 1; k <= node->n_sums; k++) {
+        bytes = k % 4 ? bytes >> 8 : load(sums + k / 4 * TF_CUT_PITCH);
+        taken += bytes & 255;
+        left_terms += class_term(kind, bytes & 255);
+        right_terms += class_term(kind, (int32_t)byte_of(node->totals, 1, k) - (bytes & 255));
     }
-    ints right_weight = node->weight - left_weight;
-    floats taken = to_floats(left_weight), rest = to_floats(right_weight), gain;
-    if (kind == ENTROPY)
-        gain = left_terms + right_terms - (times_logarithm(left_weight) + times_logarithm(right_weight)) * (float)node->n_outputs;
-    else
-        gain = (left_terms * rest + right_terms * taken) / (taken * rest);
-    return pick(between(left_weight, 1, node->weight), (ints)(gain + offset), splat(-1));
+    if (kind == TF_ENTROPY) return left_terms + right_terms - (times_logarithm(taken) + times_logarithm(node->weight - taken));
+    floats t = to_floats(taken), r = to_floats(node->weight - taken);
+    return (left_terms * r + right_terms * t) / (t * r);
 }
 
-/* A row's word has its residual, a count of one in seven bits, and a byte of weight. Each residual is off by less than one,
- * and they add up to zero, so the sum of a side is off by less than the weight of either. */
-INLINE ints square_gains(const int32_t *codes, ints cut, const tf_class_node *node, int min_rows) {
-    ints left = add_up_below(codes, node->words, node->n, cut), taken = left & 255, rest = node->weight - taken;
-    ints excess = larger(left >> 15, -(left >> 15)) + smaller(taken, rest);
-    floats gain = gain_at(to_floats(excess), to_floats(taken), to_floats(rest));
-    return pick(between(left >> 8 & 127, min_rows, node->n - min_rows + 1), (ints)gain, splat(-1));
+/* found * ln(found / expected) - excess, where `excess` is their difference. Where they are close, the series of the
+ * logarithm goes without its first term, which would cancel. */
+INLINE floats close_deviance(floats found, floats expected, floats excess) {
+    ints doublings = ((ints)higher(found, expected * 0x1p-40f) - (ints)expected + (1 << 22)) >> 23;
+    mask is_close = equal(doublings, splat(0));
+    floats near = (floats)((ints)expected + doublings * (1 << 23));
+    floats s = (floats)pick(is_close, (ints)excess, (ints)(found - near)) / (found + near), s2 = s * s;
+    floats first = (floats)pick(is_close, (ints)(s * excess), (ints)(found * (to_floats(doublings) * 0.69314718f + 2 * s) - excess));
+    return first + found * s * s2 * (2 / 3.0f + s2 * (2 / 5.0f + s2 * (2 / 7.0f)));
 }
 
-/* The bits of the highest gain, or a negative number if no cut is allowed. The cuts tried are the shortest list that must
- * hold the best: those that `list_cuts` gives, or every code of the span. */
-INLINE int32_t highest_gain(const int kind, const int32_t *codes, tf_span span, const tf_class_node *node, int min_rows, float offset) {
-    int32_t room[TF_MAX_PAIR_ROWS + 2 * LANES];
-    const int by_span = span.high - span.low < node->n_cuts, n_cuts = by_span ? span.high - span.low : node->n_cuts;
-    const int32_t *cuts = by_span ? NULL : list_cuts(codes, node, room);
+/* A cut that needs positive sums and lacks one is struck from `allowed`. */
+INLINE floats response_gains(const int kind, const int32_t *sums, const tf_sketch *node, mask *allowed) {
+    const ints first = load(sums), taken = node->is_packed ? first & 255 : first >> 8;
+    const floats t = to_floats(taken), r = to_floats(node->weight - taken);
+    const float per_weight = 1.0f / node->weight;
+    floats gain = {0};
+    for (int k = 0; k < node->n_sums; k++) {
+        const ints left = node->is_packed ? first >> 8 : load(sums + (k + 1) * TF_CUT_PITCH);
+        const int32_t whole = node->is_packed ? node->totals[0] >> 8 : node->totals[k + 1];
+        const floats own = to_floats(left), other = to_floats(whole - left), imbalance = own * r - other * t;
+        if (kind == TF_SQUARES) {
+            gain += imbalance * imbalance;
+            continue;
+        }
+        const float origin = node->origins[k], mean = origin + whole * per_weight;
+        gain += close_deviance(origin * t + own, mean * t, imbalance * per_weight);
+        gain += close_deviance(origin * r + other, mean * r, imbalance * -per_weight);
+        if (node->needs_positive_sums) *allowed &= between(left, 1, whole);
+    }
+    return kind == TF_SQUARES ? gain / (t * r) : gain;
+}
+
+/* Stores the bits of each gain, or -1 for a cut that is not allowed, and returns the highest. */
+INLINE int32_t score_cuts(const int kind, tf_cuts *restrict cuts, const tf_sketch *restrict node, int n_cuts) {
+    const int32_t too_many = (node->totals[0] & 255) - node->min_rows + 1;
     ints highest = splat(-1);
-    for (int i = 0; i < n_cuts; i += LANES) {
-        ints cut = pick(first_lanes(n_cuts - i), by_span ? counting_from(span.low + 1 + i) : load(cuts + i), splat(0));
-        highest = larger(highest, kind == SQUARES ? square_gains(codes, cut, node, min_rows)
-                                                  : class_gains(kind, codes, leaving_rows(codes, node->n, cut, min_rows), node, offset));
+    for (ptrdiff_t i = 0; i < n_cuts; i += LANES) {
+        mask allowed = between(load(cuts->sums + i) & 255, node->min_rows, too_many) & first_lanes(n_cuts - i);
+        floats gain = kind == TF_GINI || kind == TF_ENTROPY ? class_gains(kind, cuts->sums + i, node) - node->unsplit
+                                                            : response_gains(kind, cuts->sums + i, node, &allowed);
+        ints bits = pick(allowed, larger((ints)gain, splat(0)), splat(-1));
+        store(cuts->gains + i, bits);
+        highest = larger(highest, bits);
     }
     return largest(highest);
 }
 
-/* Returns the place of the highest bound. */
-INLINE int screen(const int kind, const tf_screen *shared, const tf_class_node *shared_node, float offset) {
-    const tf_screen s = *shared; /* copies, which no store can change */
-    const tf_class_node node = *shared_node;
-    const tf_span any_span = {0, TF_MAX_PAIR_ROWS};
-    int32_t codes[TF_MAX_PAIR_ROWS + LANES], highest = INT32_MIN;
-    int leader = 0;
-    for (int f = 0; f < s.count; f++) {
-        const tf_field *field = s.fields + s.features[f];
-        tf_span span = any_span;
-        int varies;
-        if (node.n <= LANES && !field->has_missing) { /* the span would save nothing */
-            ints code = unpack_lanes(s.words, s.pitch, field);
-            store(codes, code);
-            varies = lane_bits(~equal(code, splat(code[0])) & first_lanes(node.n));
-        } else {
-            span = unpack_all(s.words, s.pitch, field, node.n, codes);
-            varies = span.low < span.high;
-        }
-        int32_t bound = varies ? TF_UNBOUNDED : TF_CONSTANT;
-        if (varies && !field->is_categorical) {
-            bound = TF_NO_CUT;
-            for (int turns = field->has_missing && span.low == 0;; span = any_span) {
-                int32_t gain = highest_gain(kind, codes, span, &node, s.min_rows, offset);
-                bound = gain > bound ? gain : bound;
-                if (!turns--) break;
-                for (int i = 0; i < node.n; i += LANES) store(codes + i, (load(codes + i) - 1) & 0x3FFFFFFF); /* missing last */
-            }
-        }
-        s.bounds[f] = bound;
-        leader = bound > highest ? f : leader;
-        highest = bound > highest ? bound : highest;
+/* Which of these cuts gain just what the cut `leader` does, since they take the same or the opposite. */
+INLINE mask are_tied(const tf_cuts *cuts, const tf_sketch *node, int i, int leader) {
+    if (node->first_telling == node->n_words)
+        return equal(load(cuts->orderings + i), splat(cuts->orderings[leader])) & equal(load(cuts->sums + i), splat(cuts->sums[leader]));
+    ints from_same = {0}, from_opposite = {0};
+    for (int w = node->first_telling; w < node->n_words; w++) {
+        const uint32_t *sums = (const uint32_t *)cuts->sums + w * TF_CUT_PITCH, telling = w ? ~0u : ~255u;
+        from_same |= (ints)(((wrapping)load(sums + i) ^ sums[leader]) & telling);
+        from_opposite |= (ints)(((wrapping)load(sums + i) ^ (node->totals[w] - sums[leader])) & telling);
     }
-    return leader;
+    return equal(from_same, splat(0)) | equal(from_opposite, splat(0));
 }
 
-ROUTINE int screen_gini(const tf_screen *s, const tf_class_node *node) {
-    const float offset = 1e-5 * node->weight * node->n_outputs - node->unsplit;
-    return node->n_classes == 2 ? screen(GINI_OF_TWO, s, node, offset) : screen(GINI, s, node, offset);
-}
-
-/* `unsplit` is the node's weight times its entropy in bits. */
-ROUTINE int screen_entropy(const tf_screen *s, const tf_class_node *node) {
-    return screen(ENTROPY, s, node, 4e-4 * node->weight * node->n_outputs + node->unsplit);
-}
-
-/* The residuals are those of the terms, without their lowest `shift` bits. Rounding their running sum keeps the total zero. */
-ROUTINE int screen_sums(const tf_screen *s, int n, const int32_t *counts, const int64_t *terms, const tf_sum_node *sums, int shift) {
-    int32_t words[TF_MAX_PAIR_ROWS + LANES];
-    int64_t mean = (double)sums->sum / sums->weight, running = (int64_t)1 << (shift - 1), before = 0;
-    for (int i = 0; i < n; i++) {
-        running += terms[i] - counts[i] * mean;
-        words[i] = (uint32_t)((running >> shift) - before) << 15 | 1 << 8 | counts[i];
-        before = running >> shift;
+/* The lowest open cut of the first ordering that has one, if all the open cuts are tied. Otherwise -1. */
+INLINE int break_tie(const tf_cuts *cuts, const tf_sketch *node, int n_open, int32_t bar) {
+    const int first = cuts->open[0], stop = cuts->open[n_open - 1] + 1;
+    ints lowest = splat(INT32_MAX);
+    unsigned doubts = 0;
+    for (int i = first; i < stop; i += LANES) {
+        mask is_open = below(splat(bar - 1), load(cuts->gains + i)) & first_lanes(stop - i);
+        mask is_first = is_open & equal(load(cuts->orderings + i), splat(cuts->orderings[first]));
+        lowest = smaller(lowest, pick(is_first, (load(cuts->sums + i) & 255) << 16 | counting_from(i), lowest));
+        if (node->slack) doubts |= lane_bits(is_open & ~are_tied(cuts, node, i, first));
     }
-    store(words + n, splat(0));
-    return screen(SQUARES, s, &(tf_class_node){.n = n, .n_cuts = n, .weight = sums->weight, .words = words}, 0);
+    return doubts ? -1 : smallest(lowest) & 0xFFFF;
+}
+
+/* Tells whether it is sure which side is the heavier. */
+INLINE int describe_sides(tf_screen *s, const tf_sketch *node, int cut) {
+    int32_t taken = node->is_packed ? s->cuts->sums[cut] & 255 : s->cuts->sums[cut] >> 8, left_classes = 0, right_classes = 0;
+    if (node->kind == TF_GINI || node->kind == TF_ENTROPY) {
+        taken = 0;
+        for (int k = 1; k <= node->n_sums; k++) {
+            const int32_t own = byte_of(s->cuts->sums + cut, TF_CUT_PITCH, k);
+            taken += own, left_classes += own > 0, right_classes += own < (int32_t)byte_of(node->totals, 1, k);
+        }
+    }
+    s->is_pure[0] = left_classes == node->n_outputs, s->is_pure[1] = right_classes == node->n_outputs;
+    s->is_left_heavier = 2 * taken > node->weight;
+    return abs(2 * taken - node->weight) >= node->weight_error;
+}
+
+/* Lists in `open` the cuts that may be the best. Returns the one that surely is, or -1. */
+ROUTINE int screen(tf_screen *s, const tf_sketch *node) {
+    const int n_cuts = add_up_pairs(s, node);
+    const int32_t highest = node->kind == TF_GINI      ? score_cuts(TF_GINI, s->cuts, node, n_cuts)
+                            : node->kind == TF_SQUARES ? score_cuts(TF_SQUARES, s->cuts, node, n_cuts)
+                            : node->kind == TF_ENTROPY ? score_cuts(TF_ENTROPY, s->cuts, node, n_cuts)
+                                                       : score_cuts(TF_DEVIANCE, s->cuts, node, n_cuts);
+    const float lowest_open = ((floats)splat(highest))[0] - 2 * node->slack;
+    s->n_open = 0;
+    if (highest < 0) return -1;
+    s->lowest_open = lowest_open > s->lowest_open ? lowest_open : s->lowest_open;
+    const int32_t bar = ((ints)((floats){0} + s->lowest_open))[0];
+    s->n_open = select_between(s->cuts->gains, n_cuts, bar, INT32_MAX, s->cuts->open);
+    if (!s->n_open || !bar) return -1; /* cuts that gain nothing have a rule of their own */
+    const int best = break_tie(s->cuts, node, s->n_open, bar);
+    return best >= 0 && describe_sides(s, node, best) ? best : -1;
 }

@@ -1,4 +1,16 @@
-/* Passes over a node's raw values and targets. Most are plain loops, which the compiler widens. */
+/* Passes over a node's raw values. */
+
+/* Copies the rows' values, none of which is NaN. The first is repeated to the end of the last vector. */
+ROUTINE tf_extent read_doubles(const double *column, size_t stride, const int32_t *rows, int n, double *values) {
+    const doubles first = (doubles){0} + column[rows[0] * stride];
+    doubles low = first, high = first;
+    for (ptrdiff_t i = 0; i < n; i += HALF) {
+        const doubles value = (doubles)pick(first_doubles(n - i), (ints)fetch_doubles(column, stride, rows + i), (ints)first);
+        store(values + i, (ints)value);
+        low = lower_to(low, value), high = raise_to(high, value);
+    }
+    return (tf_extent){-largest_double(-low) + 0.0, largest_double(high) + 0.0, 0}; /* the sign of a zero depends on the lanes */
+}
 
 ROUTINE tf_extent extent(const double *values, int n) {
     doubles low = (doubles){0} + INFINITY, high = -low;
@@ -40,40 +52,4 @@ ROUTINE int offset_integers(const double *values, int n, double low, int32_t fir
 /* Codes each value by its side of the threshold: 0 left, 1 right. */
 ROUTINE void compare(const double *values, int n, double threshold, int missing_left, int32_t *codes) {
     for (int i = 0; i < n; i++) codes[i] = missing_left ? values[i] > threshold : !(values[i] <= threshold);
-}
-
-/* For each of a few values, how many are lower. */
-ROUTINE void count_lower_values(const double *values, int n, int32_t *counts) {
-    for (int i = 0; i < n; i += HALF) {
-        doubles value = (doubles)load(values + i);
-        longs count = {0};
-        for (int j = 0; j < n; j++) count -= values[j] < value;
-        half_ints narrow = tf_convert(count, half_ints);
-        memcpy(counts + i, &narrow, sizeof narrow);
-    }
-}
-
-/* Weighted targets in fixed point, for whole weights. Returns their sum. */
-ROUTINE int64_t fix_targets(const double *targets, const int32_t *counts, int n, double scale, double origin, int64_t *terms) {
-    int64_t sum = 0;
-    for (int i = 0; i < n; i++) {
-        double exact = targets[i] * scale - origin;
-        terms[i] = counts[i] * (int64_t)(exact + copysign(0.5, exact));
-        sum += terms[i];
-    }
-    return sum;
-}
-
-/* Adds to `sum` the terms of the rows whose code is at least `from` and below `to`. */
-ROUTINE tf_taken weigh_terms(const int32_t *codes, int n, int32_t from, int32_t to, const int32_t *counts, const int64_t *terms, int64_t *sum) {
-    int32_t rows = 0, weight = 0;
-    int64_t added = 0;
-    for (int i = 0; i < n; i++) {
-        int32_t chosen = -((uint32_t)(codes[i] - from) < (uint32_t)(to - from));
-        rows -= chosen;
-        weight += counts[i] & chosen;
-        added += terms[i] & chosen;
-    }
-    *sum += added;
-    return (tf_taken){rows, weight};
 }
