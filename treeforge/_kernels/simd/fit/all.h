@@ -4,6 +4,11 @@ INLINE mask first_lanes(int count) { return below(counting_from(0), splat(count)
 INLINE mask first_doubles(int count) { return below(counting_from(0) >> 1, splat(count)); }
 INLINE mask between(ints v, int32_t from, int32_t to) { return below(v, splat(to)) & below(splat(from - 1), v); }
 
+/* Floats that are not negative order as their bits do. */
+INLINE floats higher(floats a, floats b) { return (floats)larger((ints)a, (ints)b); }
+
+/* Each file may use those before it. */
+#include "logarithms.h"
 #include "bins.h"
 #include "classes.h"
 #include "coarse.h"
@@ -11,7 +16,6 @@ INLINE mask between(ints v, int32_t from, int32_t to) { return below(v, splat(to
 #include "packed.h"
 #include "rows.h"
 #include "values.h"
-/* These use the above, and each other in turn. */
 #include "sketch_classes.h"
 #include "sketch_responses.h"
 #include "pairs.h"

@@ -26,8 +26,6 @@ ROUTINE void add_to_bins(const int32_t *codes, int n, const tf_bins *shared, con
     }
 }
 
-/* Floats that are not negative order as their bits do. */
-INLINE floats higher(floats a, floats b) { return (floats)larger((ints)a, (ints)b); }
 INLINE floats gain_at(floats excess, floats taken, floats rest) { return excess * excess / (taken * rest); }
 
 /* The figures so far, over the bins that `record` has seen. */
@@ -89,21 +87,13 @@ ROUTINE tf_bounds bound_gini(const tf_bins *bins, const int32_t *histogram, cons
             if (bins->shift == 0) continue;
             floats s0 = to_floats(own_taken - own), start = s0 - share * t0, w = to_floats(own);
             floats others = to_floats(weight - own);
-            floats own_first = gain_at(s1 - share * (t0 + w), t0 + w, r1 + others);
-            floats own_last = gain_at(s0 - share * (t0 + others), t0 + others, r1 + w);
+            floats peak = s1 - share * (t0 + w), trough = s0 - share * (t0 + others);
+            floats own_first = gain_at(peak, t0 + w, r1 + others), own_last = gain_at(trough, t0 + others, r1 + w);
             inside += higher(higher(start * start * per_start, end), higher(own_first, own_last));
         }
         record(bins, b, weight, at_end, inside, first_lanes(LANES), &so_far);
     }
     return bounds_of(so_far);
-}
-
-/* found * ln(found / expected) - found + expected, which is never negative. Zero has a finite logarithm here. */
-INLINE floats deviance(floats found, floats expected) {
-    ints bits = (ints)(found / expected) & INT32_MAX, exponent = (bits - 0x3F3504F3) >> 23; /* the root of a half */
-    floats mantissa = (floats)(bits - exponent * (1 << 23)), s = (mantissa - 1) / (mantissa + 1), s2 = s * s;
-    floats logarithm = to_floats(exponent) * 0.69314718f + s * (2 + s2 * (2 / 3.0f + s2 * (2 / 5.0f + s2 * (2 / 7.0f))));
-    return higher(found * logarithm - found + expected, (floats){0});
 }
 
 /* The gain in entropy is the deviance of the class weights from what the two sides' weights would lead one to expect.
@@ -116,16 +106,22 @@ ROUTINE tf_bounds bound_entropy(const tf_bins *bins, const int32_t *histogram, c
         ints weight = weigh_bins(histogram + b, bins->stride, node);
         taken = last_lane(taken) + running_sum(weight);
         floats t1 = to_floats(taken), r1 = to_floats(node->weight - taken), at_end = {0}, inside = {0};
-        floats t_middle = t1 - to_floats(weight) * 0.5f, r_middle = r1 + to_floats(weight) * 0.5f;
+        floats half = to_floats(weight) * (bins->shift ? 0.5f : 0), t_middle = t1 - half, r_middle = r1 + half;
+        floats per_left = 1 / t_middle, per_right = 1 / r_middle;
         for (int k = 0; k < node->n_classes; k++) {
             const int32_t whole = node->totals[node->classes[k]];
-            const float share = (float)whole / node->weight;
+            const float per_share = (float)node->weight / whole;
             ints own = load(histogram + node->classes[k] * bins->stride + b), own_taken = carry_on(own, b, carries + k);
-#define TERM(s, t, r) (deviance(to_floats(s), share * t) + deviance(to_floats(whole - (s)), share * r))
-            at_end += TERM(own_taken, t1, r1);
-            if (bins->shift) inside += higher(TERM(own_taken, t_middle, r_middle), TERM(own_taken - own, t_middle, r_middle));
+#define SIDE(s, per_side) (to_floats(s) * logarithm(to_floats(s) * per_share * per_side))
+#define TERM(s) higher(SIDE(s, per_left) + SIDE(whole - (s), per_right), (floats){0})
+            floats end = TERM(own_taken);
+            at_end += end;
+            if (bins->shift) inside += higher(end, TERM(own_taken - own));
 #undef TERM
+#undef SIDE
         }
+        floats raised = t1 * logarithm(t1 * per_left) + r1 * logarithm(r1 * per_right); /* by that expectation, at the end */
+        at_end = higher(at_end - raised * (float)node->n_outputs, (floats){0});
         record(bins, b, weight, at_end, inside, first_lanes(LANES), &so_far);
     }
     return bounds_of(so_far);

@@ -26,8 +26,10 @@ INLINE floats coarse_gain(const int is_deviance, const tf_response *response, fl
     floats excess = sum - response->drift * taken;
     if (!is_deviance) return gain_at(excess, taken, rest);
     floats own = response->mean * taken, other = response->mean * rest;
-    return deviance(higher(own + excess, (floats){0}), own) + deviance(higher(other - excess, (floats){0}), other);
+    return deviance(higher(own + excess, (floats){0}), own, excess) + deviance(higher(other - excess, (floats){0}), other, -excess);
 }
+
+INLINE floats magnitude(floats v) { return (floats)((ints)v & INT32_MAX); }
 
 INLINE mask has_sums(const tf_coarse_node *node, const tf_response *response, floats sum, floats taken, floats rest) {
     ints least = (ints)((floats){0} + node->least_sum);
@@ -67,33 +69,44 @@ ROUTINE void pack_quads(const tf_coarse_node *node) {
     for (ptrdiff_t i = 0; i < n; i++) memcpy(quads + 4 * i, &(quad){last[i] > 0 ? 0 : last[i], last[i] > 0 ? last[i] : 0}, sizeof(quad));
 }
 
+TARGET static __attribute__((noinline)) void add_quads(const char *quads, const int32_t *positions, ptrdiff_t step, const int32_t *offsets, ptrdiff_t count, char *sums) {
+#pragma GCC unroll 4
+    for (ptrdiff_t i = 0; i < count; i++) {
+        quad row, sum;
+        memcpy(&row, quads + (positions ? positions[i] : i * step), sizeof row);
+        memcpy(&sum, sums + offsets[i], sizeof sum);
+        sum += row;
+        memcpy(sums + offsets[i], &sum, sizeof sum);
+    }
+}
+
 /* Sums each of a row's quads in a series of bins of its own. Quad `q` of row `i` is at `i * row_step + q * quad_step`. */
 INLINE void add_quads_to_cells(const int32_t *codes, const tf_bins bins, const void *rows, ptrdiff_t n_quads, const int32_t row_step,
                                ptrdiff_t quad_step, int32_t *restrict cells) {
     const ptrdiff_t n = bins.n, stride = bins.stride;
     int32_t offsets[CHUNK + LANES], positions[CHUNK + LANES]; /* in bytes */
     memset(cells, 0, n_quads * stride * sizeof(quad));
-    for (int start = 0; start < n; start += CHUNK) {
-        int count = 0, stop = start + CHUNK < n ? start + CHUNK : n;
-        for (int i = start; i < stop; i += LANES) {
+    const int skips = tf_count_ones(lane_bits(equal(load(codes), splat(bins.span.low)))) * 4 > LANES || bins.count == stride;
+    for (ptrdiff_t start = 0; start < n; start += CHUNK) {
+        ptrdiff_t count = 0, stop = start + CHUNK < n ? start + CHUNK : n;
+        for (ptrdiff_t i = start; i < stop; i += LANES) {
             ints code = load(codes + i);
-            mask binned = below(splat(bins.span.low), code) & first_lanes(n - i);
-            keep(binned, 16 * row_step * counting_from(i - start), positions + count);
-            count += keep(binned, 16 * bin_of(code, &bins), offsets + count);
-        }
-        for (int q = 0; q < n_quads; q++) {
-            const char *quads = (const char *)rows + 16 * (q * quad_step + (ptrdiff_t)start * row_step);
-            char *sums = (char *)(cells + 4 * q * stride);
-#pragma GCC unroll 4
-            for (ptrdiff_t i = 0; i < count; i++) {
-                quad row, sum;
-                memcpy(&row, quads + positions[i], sizeof row);
-                memcpy(&sum, sums + offsets[i], sizeof sum);
-                sum += row;
-                memcpy(sums + offsets[i], &sum, sizeof sum);
+            mask binned = below(splat(bins.span.low), code);
+            if (skips) {
+                keep(binned & first_lanes(n - i), 16 * row_step * counting_from(i - start), positions + count);
+                count += keep(binned & first_lanes(n - i), 16 * bin_of(code, &bins), offsets + count);
+            } else {
+                store(offsets + i - start, 16 * pick(binned, bin_of(code, &bins), splat(bins.count)));
             }
         }
+        for (int q = 0; q < n_quads; q++) {
+            const char *quads = (const char *)rows + 16 * (q * quad_step + start * row_step);
+            char *sums = (char *)(cells + 4 * q * stride);
+            if (skips) add_quads(quads, positions, 0, offsets, count, sums);
+            else add_quads(quads, NULL, 16 * row_step, offsets, stop - start, sums);
+        }
     }
+    for (int q = 0; q < n_quads && !skips; q++) memset(cells + 4 * (q * stride + bins.count), 0, sizeof(quad));
 }
 
 /* Fills four series of `histogram` for each quad. `cells` is room for as many figures. */
@@ -109,6 +122,11 @@ INLINE void add_quads_to_bins(const int32_t *codes, const tf_bins bins, const tf
         }
 }
 
+/* Far from the node's ends, t * (W - t) hardly changes within a bin. Its least then serves for all the corners. */
+INLINE int are_level(floats at_start, floats at_end) {
+    return !lane_bits(below((ints)((floats)smaller((ints)at_start, (ints)at_end) * 1.25f), (ints)higher(at_start, at_end)));
+}
+
 /* A bin's rising rows cannot reach their sum with less weight than the node's largest rise would need. That, and the same
  * for the falling rows, gives four corners besides the bin's two ends. */
 INLINE tf_bounds bound_corners(const int is_deviance, const tf_bins *bins, const int32_t *histogram, const tf_coarse_node *node,
@@ -121,6 +139,8 @@ INLINE tf_bounds bound_corners(const int is_deviance, const tf_bins *bins, const
         taken = last_lane(taken) + running_sum(weight);
         floats w = to_floats(weight), t0 = to_floats(taken - weight), t1 = to_floats(taken);
         floats r1 = to_floats(node->weight - taken), at_end = {0}, inside = {0};
+        floats at_start = t0 * (r1 + w), per_least = 1 / (floats)smaller((ints)at_start, (ints)(t1 * r1));
+        const int is_level = !is_deviance && are_level(at_start, t1 * r1);
         mask is_sure = first_lanes(LANES);
         for (int k = 0; k < node->n_responses; k++) {
             const tf_response *response = node->responses + k;
@@ -130,6 +150,12 @@ INLINE tf_bounds bound_corners(const int is_deviance, const tf_bins *bins, const
             at_end += end;
             if (is_deviance && node->least_sum) is_sure &= has_sums(node, response, to_floats(sum), t1, r1);
             if (bins->shift == 0) continue;
+            if (is_level) { /* the corners lie half the bin's rises and falls from its middle */
+                floats middle = to_floats(sum - fall) + to_floats(sum - rise) - response->drift * (t0 + t1);
+                floats farthest = magnitude(middle) + to_floats(rise - fall) + fabsf(response->drift) * w;
+                inside += farthest * farthest * per_least * 0.25f;
+                continue;
+            }
             floats up = to_floats(rise) * (0.999998f / response->largest_rise), peak = to_floats(sum - fall);
             floats down = to_floats(fall) * (-0.999998f / response->largest_fall), trough = to_floats(sum - rise);
 #define CORNER(s, part, other_part) coarse_gain(is_deviance, response, s, t0 + (part), r1 + (other_part))

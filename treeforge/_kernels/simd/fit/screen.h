@@ -16,17 +16,6 @@ INLINE floats class_gains(const int kind, const int32_t *sums, const tf_sketch *
     return (left_terms * r + right_terms * t) / (t * r);
 }
 
-/* found * ln(found / expected) - excess, where `excess` is their difference. Where they are close, the series of the
- * logarithm goes without its first term, which would cancel. */
-INLINE floats close_deviance(floats found, floats expected, floats excess) {
-    ints doublings = ((ints)higher(found, expected * 0x1p-40f) - (ints)expected + (1 << 22)) >> 23;
-    mask is_close = equal(doublings, splat(0));
-    floats near = (floats)((ints)expected + doublings * (1 << 23));
-    floats s = (floats)pick(is_close, (ints)excess, (ints)(found - near)) / (found + near), s2 = s * s;
-    floats first = (floats)pick(is_close, (ints)(s * excess), (ints)(found * (to_floats(doublings) * 0.69314718f + 2 * s) - excess));
-    return first + found * s * s2 * (2 / 3.0f + s2 * (2 / 5.0f + s2 * (2 / 7.0f)));
-}
-
 /* A cut that needs positive sums and lacks one is struck from `allowed`. */
 INLINE floats response_gains(const int kind, const int32_t *sums, const tf_sketch *node, mask *allowed) {
     const ints first = load(sums), taken = node->is_packed ? first & 255 : first >> 8;
@@ -42,8 +31,8 @@ INLINE floats response_gains(const int kind, const int32_t *sums, const tf_sketc
             continue;
         }
         const float origin = node->origins[k], mean = origin + whole * per_weight;
-        gain += close_deviance(origin * t + own, mean * t, imbalance * per_weight);
-        gain += close_deviance(origin * r + other, mean * r, imbalance * -per_weight);
+        gain += deviance(origin * t + own, mean * t, imbalance * per_weight);
+        gain += deviance(origin * r + other, mean * r, imbalance * -per_weight);
         if (node->needs_positive_sums) *allowed &= between(left, 1, whole);
     }
     return kind == TF_SQUARES ? gain / (t * r) : gain;

@@ -2,13 +2,6 @@
 
 INLINE uint32_t byte_of(const int32_t *words, size_t pitch, int k) { return (uint32_t)words[k / 4 * pitch] >> k % 4 * 8 & 255; }
 
-/* x log2(x), to within x / 8000. */
-INLINE floats times_logarithm(ints whole) {
-    floats x = to_floats(whole), m = (floats)(((ints)x & 0x7FFFFF) | 0x3F800000);
-    floats of_mantissa = -2.49835315f + m * (4.02921139f + m * (-2.07833517f + m * (0.62603218f - m * 0.07844068f)));
-    return x * (to_floats(((ints)x >> 23) - 127) + of_mantissa);
-}
-
 INLINE floats class_term(const int kind, ints weight) {
     return kind == TF_ENTROPY ? times_logarithm(weight) : to_floats(weight) * to_floats(weight);
 }
