@@ -1,6 +1,9 @@
+from treeforge._kernels.common.addresses cimport address
 from treeforge._kernels.simd.vectors cimport PADDING
 
 import numpy as np
+
+cdef object zeros = np.zeros, UINT8 = np.dtype(np.uint8)
 
 
 cdef class Workspace:
@@ -11,6 +14,6 @@ cdef class Workspace:
 
     cdef void* reserve(self, Py_ssize_t count, Py_ssize_t item_size) except NULL:
         """A zeroed buffer that lives as long as its owner, with room for a vector to run over its end."""
-        cdef unsigned char[::1] buffer = np.zeros((count + PADDING) * item_size, np.uint8)
+        buffer = zeros((count + PADDING) * item_size, UINT8)
         self.buffers.append(buffer)
-        return &buffer[0]
+        return address(buffer)

@@ -19,8 +19,9 @@ cdef class Grower(Workspace):
         self.min_impurity_decrease = settings.min_impurity_decrease
         splitter.search.needs_gain = self.max_leaf_nodes > 0 or self.min_impurity_decrease > 0
         self.limits.min_rows = self.criterion.sketch.min_rows = settings.min_samples_leaf
-        self.splits = <Split*>self.reserve(self.criterion.capacity, sizeof(Split))
-        self.stack = <Node*>self.reserve(self.criterion.capacity, sizeof(Node))
+        cdef Py_ssize_t most_leaves = min(self.criterion.capacity, 1 << min(self.max_depth, 30))
+        self.splits = <Split*>self.reserve(most_leaves, sizeof(Split))
+        self.stack = <Node*>self.reserve(most_leaves, sizeof(Node))
         self.heap = <Candidate*>self.reserve(self.max_leaf_nodes, sizeof(Candidate))
 
     def grow(self, row_weights, uint64_t seed):
