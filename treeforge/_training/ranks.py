@@ -26,9 +26,9 @@ def rank_columns(table: Dense, features: NDArray[np.int64], n_threads: int, keep
     widest = min(max(block.itemsize for block in table.blocks), math.ceil(n_rows.bit_length() / 8))
     by_column = np.zeros((n_features, n_rows * widest + SPARE_BYTES), np.uint8)
     bits, has_missing = np.zeros(n_features, np.uint8), np.zeros(n_features, np.uint8)
-    values = [np.zeros(1)] * n_features if keeps_values else []
 
     value_bytes = 4 if all(np.can_cast(block.dtype, np.float32) for block in table.blocks) else 8
+    values = [np.zeros(1, f"f{value_bytes}")] * n_features if keeps_values else []
     groups = _group_features(features, n_rows, value_bytes, n_threads)
     _rank_groups(Columns(table), groups, value_bytes, (by_column, bits, has_missing, values), n_threads)
     if bits.max() > UNALIGNED_BITS:

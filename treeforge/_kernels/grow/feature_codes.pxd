@@ -13,7 +13,6 @@ from treeforge._kernels.table.columns cimport Columns
 cdef struct Feature:
     const uint8_t* by_column  # its rank codes, or NULL
     const uint8_t* by_row
-    const double* values  # of each code, for random thresholds
     int32_t n_levels, mask
     uint8_t width, has_missing, shift  # the last is for `by_row`
     signed char direction
@@ -26,6 +25,8 @@ cdef class FeatureCodes(Workspace):
     cdef LevelOrders level_orders  # None for a single tree that seeks the best cuts
     cdef object ranks
     cdef Feature* features
+    cdef void** code_values  # of each feature, for random thresholds
+    cdef bint has_singles
     cdef SubtreeCodes subtree  # None where a row has too many codes to carry along
     cdef Field* fields  # of each feature, in the subtree's words
     cdef size_t row_pitch

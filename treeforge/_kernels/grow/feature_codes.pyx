@@ -1,13 +1,14 @@
+from cython cimport floating
 from libc.math cimport isnan
 from libc.stdint cimport INT32_MAX, int64_t
 
-from treeforge._kernels.common.numbers cimport bit_length
+from treeforge._kernels.common.addresses cimport address
 from treeforge._kernels.common.random cimport mix, next_below, next_fraction
 from treeforge._kernels.grow.level_orders cimport Orders, choose_order
 from treeforge._kernels.grow.levels cimport look_up
-from treeforge._kernels.grow.random_thresholds cimport draw_threshold, find_code_above, threshold_between
+from treeforge._kernels.grow.random_thresholds cimport draw_queued_cuts, draw_threshold, find_code_above
 from treeforge._kernels.grow.split_search cimport MISSING_LEFT, MISSING_RIGHT, NO_MISSING, Ordering
-from treeforge._kernels.simd.vectors cimport ALWAYS, WHERE_MISSING, Extent, Queued, Screen, Span, Words, simd
+from treeforge._kernels.simd.vectors cimport ALWAYS, WHERE_MISSING, Extent, Screen, Span, Words, simd
 from treeforge._kernels.table.ranking cimport Ranking, rank
 
 import numpy as np
@@ -16,10 +17,6 @@ import numpy as np
 cdef enum:
     TRUSTED_ROWS = 100
     TRUSTED_TELLING_ROWS = 16  # for levels that explain half of the variance or more
-
-cdef enum:
-    ROWS_PER_STEP = 6  # so many rows' values are compared in the time of one step of a bisection
-    FEW_CODES = 8  # whose values share a cache line
 
 
 cdef class FeatureCodes(Workspace):
@@ -49,8 +46,9 @@ cdef class FeatureCodes(Workspace):
                 self.features[f].n_levels = n_levels[f]
         if ranks is not None:
             locate_ranks(self, ranks.by_column, ranks.by_row, ranks.bits, ranks.has_missing)
+            self.code_values = <void**>self.reserve(len(ranks.values), sizeof(void*))
             for f, values in enumerate(ranks.values):
-                self.features[f].values = first_of(values)
+                self.code_values[f], self.has_singles = address(values), values.itemsize == sizeof(float)
             words_per_feature = min(simd.lanes // 2, 4)  # more are not worth moving
             if ranks.by_row.shape[1] // 4 <= settings.max_features * words_per_feature:
                 self.subtree = SubtreeCodes(ranks.by_row, settings.strategy.subtree_bytes)
@@ -66,8 +64,10 @@ cdef class FeatureCodes(Workspace):
             return try_random_levels(self) if self.random_thresholds else try_levels(self)
         if column.width:
             ordering.n_coded, ordering.span = self.n, gather(self, column, self.rows, self.n, ordering.codes)
+            if self.random_thresholds and self.has_singles:
+                return try_random_rank(self, column, <float*>self.code_values[feature])
             if self.random_thresholds:
-                return try_random_rank(self, column, mix(self.node_seed - draw))
+                return try_random_rank(self, column, <double*>self.code_values[feature])
             return try_ranks(self, column.has_missing and ordering.span.low == 0)
 
         ordering.n_coded, ordering.positions = self.columns.find(feature, self.rows, self.n), self.columns.positions
@@ -93,39 +93,11 @@ cdef class FeatureCodes(Workspace):
         n_draws = simd.queue_features(screen, &words, self.n, draws, n_draws, <Span*>constants.constant_in, node)
         self.search.in_queue.codes = screen.codes[screen.count]
         self.search.criterion.effort.orderings += screen.count - first
-        if self.random_thresholds:
-            draw_cuts(self, first)
+        if self.random_thresholds and self.has_singles:
+            draw_queued_cuts(screen, first, self.n, <float**>self.code_values, self.node_seed)
+        elif self.random_thresholds:
+            draw_queued_cuts(screen, first, self.n, <double**>self.code_values, self.node_seed)
         return n_draws
-
-
-cdef inline void draw_cuts(FeatureCodes self, int first) noexcept nogil:
-    cdef Screen* screen = &self.search.screen
-    cdef Queued* queued
-    cdef const double* values
-    cdef const int32_t* codes
-    cdef uint64_t random
-    cdef int32_t under
-    cdef double threshold
-    cdef Py_ssize_t k, i, n = self.n
-    for k in range(first, screen.count):
-        queued = &screen.queue[k]
-        values, random = self.features[queued.draw.feature].values, mix(self.node_seed - queued.draw.number)
-        threshold = threshold_between(values[queued.span.low], values[queued.span.high], next_fraction(&random))
-        queued.threshold = threshold + 0.0
-    for k in range(first, screen.count):
-        queued, codes = &screen.queue[k], screen.codes[k]
-        values, threshold = self.features[queued.draw.feature].values, queued.threshold
-        if n <= 24:
-            under = 0
-            for i in range(n):
-                under = max(under, codes[i] & -<int32_t>(values[codes[i]] <= threshold))
-        else:
-            under = find_code_above(values, queued.span.low, queued.span.high, threshold) - 1
-        queued.span.low, queued.span.high = under, under + 1
-
-
-cdef const double* first_of(const double[::1] values) noexcept:
-    return &values[0]
 
 
 cdef locate_ranks(
@@ -206,11 +178,10 @@ cdef int try_random_threshold(FeatureCodes self, uint64_t random) except -1 nogi
     return True
 
 
-cdef inline int try_random_rank(FeatureCodes self, const Feature* column, uint64_t random) except -1 nogil:
+cdef inline int try_random_rank(FeatureCodes self, const Feature* column, const floating* values) except -1 nogil:
     """The same threshold as from the rows' values, though only those of a few codes are read."""
     cdef Ordering* ordering = self.search.next
     cdef int32_t* codes = ordering.codes
-    cdef const double* values = column.values
     cdef int32_t low = ordering.span.low, high = ordering.span.high
     cdef bint has_missing = column.has_missing and low == 0
     cdef int i, n = self.n
@@ -220,16 +191,10 @@ cdef inline int try_random_rank(FeatureCodes self, const Feature* column, uint64
         low = high
         for i in range(n):
             low = min(low, codes[i] if codes[i] else high)
-    draw_threshold(ordering, Extent(values[low], values[high], has_missing), random)
-    cdef double threshold = ordering.threshold
-    if n < ROWS_PER_STEP * bit_length(high - low | 1) and high - low > FEW_CODES and not has_missing:
-        for i in range(n):
-            codes[i] = values[codes[i]] > threshold
-        self.search.try_cut(1)
-        return True
+    draw_threshold(ordering, Extent(values[low], values[high], has_missing), mix(self.node_seed - ordering.draw))
     for i in range(n if ordering.missing == MISSING_RIGHT else 0):
         codes[i] = codes[i] if codes[i] else high + 1
-    self.search.try_cut(find_code_above(values, low, high, threshold))
+    self.search.try_cut(find_code_above(values, low, high, ordering.threshold))
     return True
 
 

@@ -6,7 +6,7 @@ from treeforge._kernels.common.numbers cimport bit_length
 from treeforge._kernels.common.sorting cimport code_of, make_key, position_of
 from treeforge._kernels.grow.criteria.base cimport MAX_BINS, Shortcuts, true_weight
 from treeforge._kernels.simd.vectors cimport (
-    CUT_PITCH, NOT_SKETCHED, ROW_PITCH, SCREEN_ORDERINGS, SKETCHED, Bounds, Cuts, Draw, Queued, Span, simd
+    COPIES, CUT_PITCH, NOT_SKETCHED, ROW_PITCH, SCREEN_ORDERINGS, SKETCHED, Bounds, Cuts, Draw, Queued, Span, simd
 )
 
 cdef enum:
@@ -316,6 +316,8 @@ cdef inline void lay_out_bins(SplitSearch self, Ordering* ordering) noexcept nog
     bins.shift += bins.shift > 0 and (inner - 1) >> bins.shift >= most
     bins.count = ((inner - 1) >> bins.shift) + 2
     bins.stride = (bins.count + 15) & ~15
+    bins.n_copies = COPIES if self.criterion.shortcuts.copies_bins and 2 * COPIES * bins.stride < most else 1
+    bins.stride *= bins.n_copies
     bins.n, bins.min_rows = self.criterion.n, self.limits.min_rows
 
 

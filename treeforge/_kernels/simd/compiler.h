@@ -14,6 +14,7 @@
 #endif
 
 #define TF_ALWAYS_INLINE static inline __attribute__((always_inline))
+#define TF_NEVER_INLINE __attribute__((noinline))
 #define TF_TARGET(features) __attribute__((target(features)))
 #define TF_ALIGNED(bytes) __attribute__((aligned(bytes)))
 #define TF_MAY_ALIAS __attribute__((may_alias))

@@ -4,4 +4,5 @@ from libc.stdint cimport uint64_t
 
 cdef extern from "simd/compiler.h" nogil:
     void prefetch "tf_prefetch"(const void* address)
+    void prefetch_far "tf_prefetch_far"(const void* address)
     int leading_zeros64 "tf_leading_zeros64"(uint64_t bits)

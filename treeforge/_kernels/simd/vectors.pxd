@@ -5,6 +5,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
 cdef extern from "simd/fit/routines.h" nogil:
     enum:
         PADDING "TF_PADDING"
+        COPIES "TF_COPIES"
         FEW_CLASSES "TF_FEW_CLASSES"
         BYTE_WEIGHT "TF_BYTE_WEIGHT"
         TARGET_BITS "TF_TARGET_BITS"
@@ -87,7 +88,7 @@ cdef extern from "simd/fit/routines.h" nogil:
 
     ctypedef struct Bins "tf_bins":
         Span span
-        int32_t shift, count, stride, n, min_rows
+        int32_t shift, count, n_copies, stride, n, min_rows
         int32_t* rows
         float* upper_bounds
 
@@ -159,6 +160,7 @@ cdef extern from "simd/fit/routines.h" nogil:
         int queue_features(Screen*, const Words*, int, const Draw*, int, Span*, Span) noexcept nogil
         int screen(Screen*, const Sketch*) noexcept nogil
         void add_to_bins(const int32_t*, int, const Bins*, const int32_t*, const int32_t*, int32_t*) noexcept nogil
+        void join_copies(const Bins*, int32_t*) noexcept nogil
         Bounds bound_gini(const Bins*, const int32_t*, const ClassNode*, int32_t*) noexcept nogil
         Bounds bound_entropy(const Bins*, const int32_t*, const ClassNode*, int32_t*) noexcept nogil
 

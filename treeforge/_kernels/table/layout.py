@@ -68,7 +68,7 @@ class Ranks(StaysAligned):
     by_row: NDArray[np.uint8]
     bits: NDArray[np.uint8]
     has_missing: NDArray[np.uint8]
-    values: tuple[NDArray[np.float64], ...]  # of each column's codes, if random thresholds are to be drawn
+    values: tuple[NDArray[Any], ...]  # of each column's codes, for random thresholds; all float32 or all float64
 
     def break_even(self, n_tried: int) -> float:
         """The size of a node that touches as many cache lines by row as by column."""

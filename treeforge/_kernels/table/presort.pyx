@@ -7,14 +7,12 @@ from treeforge._kernels.common.interrupt cimport count_work
 from treeforge._kernels.common.numbers cimport bit_length
 from treeforge._kernels.common.sorting cimport Sorter
 from treeforge._kernels.common.workspace cimport Workspace
+from treeforge._kernels.simd.compiler cimport prefetch_far
 from treeforge._kernels.table.cells cimport FLOAT32, FLOAT64, Cells, read_cell
 from treeforge._kernels.table.columns cimport Columns
 from treeforge._kernels.table.ranking cimport Ranking, rank, rank_singles
 
 import numpy as np
-
-cdef extern from "simd/compiler.h" nogil:
-    void prefetch_far "tf_prefetch_far"(const void* address)
 
 cdef enum:
     TILE_ROWS = 128  # rows of a transposition that stay in the first-level cache
@@ -65,18 +63,20 @@ cdef class Presorter(Workspace):
                 write_codes(self.codes, n, (bits[feature] + 7) // 8, &by_column[feature, 0])
                 if keeps_values:
                     with gil:
-                        values[feature] = self.list_values(member, ranking.highest + 1)
+                        if self.holds_singles:
+                            values[feature] = list_values(singles + member * n, self.codes, n, ranking.highest + 1)
+                        else:
+                            values[feature] = list_values(doubles + member * n, self.codes, n, ranking.highest + 1)
 
-    cdef list_values(self, Py_ssize_t member, Py_ssize_t n_codes):
-        array = np.empty(n_codes)
-        cdef double[::1] of_code = array
-        cdef Py_ssize_t row, n = self.columns.n_rows
-        cdef const float* singles = <float*>self.values + member * n
-        cdef const double* doubles = <double*>self.values + member * n
-        with nogil:
-            for row in range(n):
-                of_code[self.codes[row]] = singles[row] if self.holds_singles else doubles[row]
-        return array
+
+cdef list_values(const floating* values, const int32_t* codes, Py_ssize_t n, Py_ssize_t n_codes):
+    array = np.empty(n_codes, np.float32 if floating is float else np.float64)
+    cdef floating[::1] of_code = array
+    cdef Py_ssize_t row
+    with nogil:
+        for row in range(n):
+            of_code[codes[row]] = values[row]
+    return array
 
 
 cdef int read_group(Columns columns, const int64_t[::1] features, floating* values, int64_t* work) except -1 nogil:

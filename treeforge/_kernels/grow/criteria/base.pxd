@@ -18,6 +18,7 @@ cdef struct Effort:  # so far; the tests read it to see that each shortcut saves
 cdef struct Shortcuts:  # what a criterion offers in the loaded node, beside the scan
     bint tries_all_cuts
     int max_bins  # zero where it has no bounds for bins
+    bint copies_bins  # it can count rows in several copies of a few bins
     double gain_per_bound
     double bound_error, bound_slack  # the root of a bound may be off by the first, and then the bound by the second
 

@@ -34,7 +34,7 @@ cdef class Criterion(Workspace):
         self.n, self.rows = n, self.tree_rows.lists + start
         self.counts = self.rows + COUNT_LIST * self.tree_rows.pitch if self.tree_rows.weights.whole else NULL
         self.negligible_gain, self.unbeatable_gain, self.weight_unit = 0, INFINITY, 1
-        self.shortcuts = Shortcuts(False, 0, 1, 0, 0)
+        self.shortcuts = Shortcuts(False, 0, False, 1, 0, 0)
 
     cdef double weigh(self) noexcept nogil:
         """The node's true weight."""

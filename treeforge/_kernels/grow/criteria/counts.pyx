@@ -143,6 +143,7 @@ cdef class ClassCounts(Criterion):
     cdef void weigh_for_bins(self) noexcept nogil:
         """Give `node` weights that fit the histogram."""
         cdef Py_ssize_t i, k, output
+        self.shortcuts.copies_bins = not self.is_packed
         self.coarsener.weigh(self)
         self.node.counts, self.node.weight = self.coarsener.node.weights, self.coarsener.node.weight
         if not self.coarsener.is_rounded:
@@ -166,6 +167,8 @@ cdef class ClassCounts(Criterion):
                 memset(self.histogram + self.present[k] * bins.stride, 0, bins.stride * sizeof(int32_t))
             for k in range(self.n_outputs):
                 simd.add_to_bins(codes, self.n, bins, self.slots + k * self.pitch, self.node.counts, self.histogram)
+            for k in range(self.n_present if bins.n_copies > 1 else 0):
+                simd.join_copies(bins, self.histogram + self.present[k] * bins.stride)
         if bins.min_rows > 1:
             memset(bins.rows, 0, bins.stride * sizeof(int32_t))
             simd.add_to_bins(codes, self.n, bins, NULL, NULL, bins.rows)

@@ -33,5 +33,5 @@ const tf_routines TABLE = {
     sketch_targets, sketch_indicators,
     queue_features,
     screen,
-    add_to_bins, bound_gini, bound_entropy,
+    add_to_bins, join_copies, bound_gini, bound_entropy,
 };

@@ -8,22 +8,30 @@ enum { CHUNK = 256 };
 
 INLINE ints bin_of(ints code, const tf_bins *bins) { return (bins->span.high + (1 << bins->shift) - 1 - code) >> bins->shift; }
 
-/* Adds each row's amount to its bin in its series. Without series and amounts, it counts the rows. */
+/* Adds each row's amount to its bin in its series. Without series and amounts, it counts the rows.
+ * Additions to one cell wait for each other, so neighbouring lanes take turns among the bins' `n_copies`. */
 ROUTINE void add_to_bins(const int32_t *codes, int n, const tf_bins *shared, const int32_t *series, const int32_t *amounts,
                          int32_t *histogram) {
     int32_t cells[CHUNK + LANES], kept[CHUNK + LANES];
     const tf_bins bins = *shared; /* a copy, which no store can change */
+    const ints copies = (counting_from(0) & (bins.n_copies - 1)) * (bins.stride / TF_COPIES);
     for (int start = 0; start < n; start += CHUNK) {
-        int count = 0, stop = start + CHUNK < n ? start + CHUNK : n;
-        for (int i = start; i < stop; i += LANES) {
+        ptrdiff_t count = 0, stop = start + CHUNK < n ? start + CHUNK : n;
+        for (ptrdiff_t i = start; i < stop; i += LANES) {
             ints code = load(codes + i);
             mask binned = below(splat(bins.span.low), code) & first_lanes(n - i);
             keep(binned, series ? load(amounts + i) : splat(1), kept + count);
-            count += keep(binned, (series ? load(series + i) * bins.stride : splat(0)) + bin_of(code, &bins), cells + count);
+            count += keep(binned, (series ? load(series + i) * bins.stride + copies : splat(0)) + bin_of(code, &bins), cells + count);
         }
 #pragma GCC unroll 4
-        for (int i = 0; i < count; i++) histogram[cells[i]] += kept[i];
+        for (ptrdiff_t i = 0; i < count; i++) histogram[cells[i]] += kept[i];
     }
+}
+
+ROUTINE void join_copies(const tf_bins *bins, int32_t *series) {
+    const ptrdiff_t width = bins->stride / TF_COPIES;
+    for (ptrdiff_t b = 0; b < width; b += LANES)
+        for (int copy = 1; copy < TF_COPIES; copy++) store(series + b, load(series + b) + load(series + copy * width + b));
 }
 
 INLINE floats gain_at(floats excess, floats taken, floats rest) { return excess * excess / (taken * rest); }

@@ -69,7 +69,9 @@ ROUTINE void pack_quads(const tf_coarse_node *node) {
     for (ptrdiff_t i = 0; i < n; i++) memcpy(quads + 4 * i, &(quad){last[i] > 0 ? 0 : last[i], last[i] > 0 ? last[i] : 0}, sizeof(quad));
 }
 
-TARGET static __attribute__((noinline)) void add_quads(const char *quads, const int32_t *positions, ptrdiff_t step, const int32_t *offsets, ptrdiff_t count, char *sums) {
+/* Adds the quads at `positions`, or else `step` apart, to the sums at `offsets`. Inlined, it would run out of registers. */
+TARGET static TF_NEVER_INLINE void add_quads(const char *quads, const int32_t *positions, ptrdiff_t step, const int32_t *offsets,
+                                             ptrdiff_t count, char *sums) {
 #pragma GCC unroll 4
     for (ptrdiff_t i = 0; i < count; i++) {
         quad row, sum;
@@ -80,7 +82,8 @@ TARGET static __attribute__((noinline)) void add_quads(const char *quads, const 
     }
 }
 
-/* Sums each of a row's quads in a series of bins of its own. Quad `q` of row `i` is at `i * row_step + q * quad_step`. */
+/* Sums each of a row's quads in a series of bins of its own. Quad `q` of row `i` is at `i * row_step + q * quad_step`.
+ * The lowest code has no bin. Its rows are skipped if they seem many, and else go to a spare cell. */
 INLINE void add_quads_to_cells(const int32_t *codes, const tf_bins bins, const void *rows, ptrdiff_t n_quads, const int32_t row_step,
                                ptrdiff_t quad_step, int32_t *restrict cells) {
     const ptrdiff_t n = bins.n, stride = bins.stride;

@@ -8,7 +8,7 @@
 
 #include "../cpu.h"
 
-enum { TF_PADDING = 32, TF_FEW_CLASSES = 8, TF_BYTE_WEIGHT = 255, TF_TARGET_BITS = 39 };
+enum { TF_PADDING = 32, TF_COPIES = 4, TF_FEW_CLASSES = 8, TF_BYTE_WEIGHT = 255, TF_TARGET_BITS = 39 };
 
 typedef struct { int32_t low, high; } tf_span;
 typedef struct { int32_t rows; int64_t weight; } tf_taken; /* what a pass has moved to the left */
@@ -67,8 +67,9 @@ typedef struct {
 typedef struct { double gain; int32_t code; int64_t left_weight; } tf_cut;
 
 /* Bins of 2**shift codes, counted down from the highest code, which has bin 0 to itself. The lowest has none.
- * A cut must leave `min_rows` of the node's `n` on each side; if that is more than one, `rows` counts those in each bin. */
-typedef struct { tf_span span; int32_t shift, count, stride, n, min_rows; int32_t *rows; float *upper_bounds; } tf_bins;
+ * A cut must leave `min_rows` of the node's `n` on each side; if that is more than one, `rows` counts those in each bin.
+ * While it is filled, a series of `stride` cells may hold TF_COPIES copies of the bins. */
+typedef struct { tf_span span; int32_t shift, count, n_copies, stride, n, min_rows; int32_t *rows; float *upper_bounds; } tf_bins;
 
 /* The best gain at the end of any bin, and the highest upper bound. */
 typedef struct { float reached, upper_bound; } tf_bounds;
@@ -148,6 +149,7 @@ typedef struct {
     int (*screen)(tf_screen *, const tf_sketch *);
     /* bins.h */
     void (*add_to_bins)(const int32_t *codes, int n, const tf_bins *, const int32_t *series, const int32_t *amounts, int32_t *histogram);
+    void (*join_copies)(const tf_bins *, int32_t *series);
     tf_bounds (*bound_gini)(const tf_bins *, const int32_t *histogram, const tf_class_node *, int32_t *carries);
     tf_bounds (*bound_entropy)(const tf_bins *, const int32_t *histogram, const tf_class_node *, int32_t *carries);
 } tf_routines;

@@ -1,5 +1,7 @@
 /* Fetching, choosing and moving a node's rows. */
 
+enum { LONG_LIST = 400 };
+
 /* Stores the last vector of codes, of which `count` matter, and gives the span of all. */
 INLINE tf_span finish_codes(ints code, int count, ints low, ints high, int32_t *codes) {
     store(codes, code);
@@ -75,17 +77,15 @@ INLINE int partition_lanes(const int32_t *codes, int n, int32_t cut, int32_t *li
     return n_left;
 }
 
-/* In each list, moves the items below the cut to the front, keeping both sides in order. Returns their number.
- * `scratch` has as many lists, in the same buffer. */
-ROUTINE int partition(const int32_t *codes, int n, int32_t cut, int32_t *lists, int n_lists, size_t pitch, int32_t *scratch) {
-    if (n <= LANES) return partition_lanes(codes, n, cut, lists, n_lists, pitch);
+INLINE int partition_lists(const int32_t *codes, int n, int32_t cut, int32_t *lists, const int n_lists, size_t pitch, int32_t *scratch) {
     const ptrdiff_t gap = scratch - lists;
     const int32_t *const end = lists + n_lists * pitch;
     ptrdiff_t i = 0, n_left = 0;
     for (; i + LANES < n; i += LANES) {
         mask is_left = below(load(codes + i), splat(cut));
 #if HAS_SHUFFLES
-        for (int32_t *items = lists; items < end; items += pitch) {
+        for (ptrdiff_t list = 0; list < n_lists; list++) {
+            int32_t *items = lists + list * pitch;
             ints item = load(items + i);
             keep(is_left, item, items + n_left);
             keep(~is_left, item, items + gap + i - n_left);
@@ -112,6 +112,16 @@ ROUTINE int partition(const int32_t *codes, int n, int32_t cut, int32_t *lists, 
         store(items + n, next_node);
     }
     return all_left;
+}
+
+/* In each list, moves the items below the cut to the front, keeping both sides in order. Returns their number.
+ * `scratch` has as many lists, in the same buffer. Where stores are the limit, long lists go one by one, to stay in the cache. */
+ROUTINE int partition(const int32_t *codes, int n, int32_t cut, int32_t *lists, int n_lists, size_t pitch, int32_t *scratch) {
+    if (n <= LANES) return partition_lanes(codes, n, cut, lists, n_lists, pitch);
+    if (n < LONG_LIST || LANES < 16) return partition_lists(codes, n, cut, lists, n_lists, pitch, scratch);
+    int n_left = 0;
+    for (; n_lists--; lists += pitch) n_left = partition_lists(codes, n, cut, lists, 1, pitch, scratch);
+    return n_left;
 }
 
 /* For distinct keys, the number of smaller ones is the place in sorted order. */
