@@ -1,7 +1,12 @@
+from libc.stdint cimport uintptr_t
+
 from treeforge._kernels.common.addresses cimport address
 from treeforge._kernels.simd.vectors cimport PADDING
 
 import numpy as np
+
+cdef enum:
+    CACHE_LINE = 64
 
 cdef object zeros = np.zeros, UINT8 = np.dtype(np.uint8)
 
@@ -13,7 +18,11 @@ cdef class Workspace:
         self.buffers = []
 
     cdef void* reserve(self, Py_ssize_t count, Py_ssize_t item_size) except NULL:
-        """A zeroed buffer that lives as long as its owner, with room for a vector to run over its end."""
-        buffer = zeros((count + PADDING) * item_size, UINT8)
+        """A zeroed buffer that lives as long as its owner, with room for a vector to run over its end.
+
+        It starts a cache line, or every wide vector would straddle two.
+        """
+        buffer = zeros((count + PADDING) * item_size + CACHE_LINE - 1, UINT8)
         self.buffers.append(buffer)
-        return address(buffer)
+        cdef char* start = <char*>address(buffer)
+        return start + (-<uintptr_t>start & (CACHE_LINE - 1))

@@ -47,7 +47,7 @@ cdef inline int32_t find_code_above(const floating* values, int32_t low, int32_t
 cdef inline void draw_queued_cuts(
     Screen* screen, Py_ssize_t first, Py_ssize_t n, floating** values_of, uint64_t node_seed
 ) noexcept nogil:
-    """Narrow the spans from `first` on to one cut each. They are bisected in step, so that their cache misses overlap."""
+    """Narrow the spans from `first` on to one cut each. They are bisected in step, so cache misses overlap."""
     cdef const floating* values[SCREEN_ORDERINGS]
     cdef int32_t sizes[SCREEN_ORDERINGS]
     cdef Queued* queue = screen.queue

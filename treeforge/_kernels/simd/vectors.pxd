@@ -109,14 +109,13 @@ cdef extern from "simd/fit/routines.h" nogil:
         int32_t* cells
 
     ctypedef struct Response "tf_response":
-        float mean
+        float mean, largest_rise, largest_fall
 
     ctypedef struct CoarseNode "tf_coarse_node":
         int32_t n, n_responses, weight
         bint is_deviance
         float least_sum
         const int32_t* weights
-        int32_t* residuals
         int32_t* quads
         size_t pitch
         Response* responses
@@ -147,8 +146,7 @@ cdef extern from "simd/fit/routines.h" nogil:
             const int32_t*, int, int32_t, int32_t, const int64_t*, const int32_t*, int32_t, int64_t*
         ) noexcept nogil
         Span coarsen_weights(const int64_t*, int, int32_t*) noexcept nogil
-        void make_residuals(const double*, double, double, double, int, CoarseNode*) noexcept nogil
-        void pack_quads(const CoarseNode*) noexcept nogil
+        void make_quads(const double*, size_t, double, const double*, double, CoarseNode*) noexcept nogil
         Bounds bound_coarse_bins(const int32_t*, const Bins*, const CoarseNode*, int32_t*) noexcept nogil
         void pack_outputs(const ClassNode*, const PackedNode*) noexcept nogil
         void weigh_packed(const PackedNode*, const int32_t*, int, int64_t*) noexcept nogil

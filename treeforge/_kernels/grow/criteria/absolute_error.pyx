@@ -214,27 +214,30 @@ cdef class AbsoluteError(Sums):
     cdef int add_gains(self, Py_ssize_t k, const uint64_t* keys) except -1 nogil:
         """Add an output's part to the gain of each cut of the sorted rows, counting in steps of its first tier."""
         cdef Output* output = &self.outputs[k]
-        cdef Py_ssize_t i, copy, taken = 0, last = self.weight - 1
+        cdef Py_ssize_t i, copy, taken = 0, n = self.n, last = self.weight - 1
         cdef int32_t link, weight
         cdef int32_t* order = self.order
-        for i in range(self.n):
-            link, weight = output.first_links[position_of(keys[i])], self.counts[position_of(keys[i])]
+        cdef const int32_t* counts = self.counts
+        cdef const int32_t* first_links = output.first_links
+        for i in range(n):
+            link, weight = first_links[position_of(keys[i])], counts[position_of(keys[i])]
             for copy in range(USUAL_WEIGHT):
                 order[taken + copy] = link + <int32_t>copy
             for copy in range(USUAL_WEIGHT, weight):
                 order[taken + copy] = link + <int32_t>copy
             taken += weight
-            count_work(&self.work, 2)
+        count_work(&self.work, 4 * n)
         empty_list(output.links, self.weight, order, 1, self.savings[0], &self.work)
         empty_list(output.links, self.weight, order + last, -1, self.savings[1], &self.work)
-        cdef int64_t steps, unsplit = self.savings[0][last]
+        cdef const int64_t* from_left = self.savings[0]
+        cdef const int64_t* from_right = self.savings[1] + last
+        cdef int64_t unsplit = self.savings[0][last]
         cdef double step = output.units[0] / 2
+        cdef double* gains = self.gains
         taken = 0
-        for i in range(1, self.n):
-            taken += self.counts[position_of(keys[i - 1])]
-            steps = self.savings[0][taken - 1] + self.savings[1][last - taken] - unsplit
-            self.gains[i] = (self.gains[i] if k else 0) + steps * step
-            count_work(&self.work, 2)
+        for i in range(1, n):
+            taken += counts[position_of(keys[i - 1])]
+            gains[i] = (gains[i] if k else 0) + (from_left[taken - 1] + from_right[-taken] - unsplit) * step
         return 0
 
     cdef int try_all_cuts(self, const int32_t* codes, const Limits* limits, Cut* best) except -1 nogil:

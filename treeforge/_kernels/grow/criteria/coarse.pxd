@@ -2,7 +2,7 @@ from libc.stdint cimport int32_t
 
 from treeforge._kernels.common.workspace cimport Workspace
 from treeforge._kernels.grow.criteria.base cimport Criterion
-from treeforge._kernels.simd.vectors cimport CoarseNode
+from treeforge._kernels.simd.vectors cimport CoarseNode, Extent
 
 cdef enum:
     MAX_COARSE_RESPONSES = 64
@@ -20,7 +20,9 @@ cdef class Coarsener(Workspace):
     # Fill these, then call `offer`. A response is `targets * scale`; the responses are `pitch` apart.
     cdef const double* targets
     cdef Py_ssize_t pitch
-    cdef double scale, resolution, widest, highest
+    cdef double scale, resolution, widest
+    cdef double spread  # no response's weighted distances from its mean add up to more, in the criterion's fixed point
+    cdef Extent extents[MAX_COARSE_RESPONSES]  # of the targets
     cdef double means[MAX_COARSE_RESPONSES]
 
     cdef void weigh(self, Criterion criterion) noexcept nogil

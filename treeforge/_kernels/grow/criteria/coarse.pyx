@@ -13,8 +13,7 @@ cdef class Coarsener(Workspace):
     def __init__(self, Py_ssize_t n_rows, Py_ssize_t n_responses, bint is_deviance):
         n_responses = min(n_responses, MAX_COARSE_RESPONSES)
         cdef Py_ssize_t n_series = 4 * (n_responses // 2 + 1)
-        self.node.is_deviance, self.node.pitch = is_deviance, n_rows + PADDING
-        self.node.residuals = <int32_t*>self.reserve(n_responses * self.node.pitch, sizeof(int32_t))
+        self.node.is_deviance, self.node.pitch = is_deviance, (n_rows + PADDING) & ~15
         self.node.quads = <int32_t*>self.reserve(n_series * self.node.pitch, sizeof(int32_t))
         self.node.responses = <Response*>self.reserve(n_responses, sizeof(Response))
         self.scratch = <int32_t*>self.reserve(2 * n_series * (MAX_BINS + PADDING), sizeof(int32_t))
@@ -34,26 +33,27 @@ cdef class Coarsener(Workspace):
         """Offer bounds for the node just weighed.
 
         The criterion's gain is `gain_factor` times the drop in the responses' weighted squared error or deviance.
-        Its responses may be off by `resolution`, have ranges of at most `widest`, and do not exceed `highest`.
+        Its responses may be off by `resolution`, and have ranges of at most `widest`.
         """
         cdef Shortcuts* shortcuts = &criterion.shortcuts
-        cdef double spread = 0, n = self.node.n, weight = self.node.weight, coarsening, moved, sum_error
+        cdef double n = self.node.n, weight = self.node.weight, highest = 0, moved, sum_error, low, high
+        moved = n if self.is_rounded else 0  # the weight that rounding has added
+        cdef double coarsening = RESIDUAL_SUM / (self.spread / self.unit + moved * self.widest)
+        cdef Response* response
         cdef int k
+        self.node.n_responses = n_responses
         for k in range(n_responses):
-            spread = max(spread, simd.sum_distances(
-                self.targets + k * self.pitch, self.node.weights, NULL, self.node.n, self.scale, self.means[k]
-            ))
-        coarsening, self.node.n_responses = RESIDUAL_SUM / spread, n_responses
-        for k in range(n_responses):
-            simd.make_residuals(self.targets + k * self.pitch, self.scale, self.means[k], coarsening, k, &self.node)
-        simd.pack_quads(&self.node)
+            response, low, high = &self.node.responses[k], self.extents[k].low * self.scale, self.extents[k].high * self.scale
+            response.mean, highest = self.means[k] * coarsening, max(highest, high)
+            response.largest_rise = max((high - self.means[k]) * coarsening, 1e-20)
+            response.largest_fall = max((self.means[k] - low) * coarsening, 1e-20)
+        simd.make_quads(self.targets, self.pitch, self.scale, self.means, coarsening, &self.node)
         shortcuts.max_bins = self.node.n // (4 if self.node.is_deviance else 2) + 1
 
-        moved = n if self.is_rounded else 0  # the weight that rounding has added
         if self.node.is_deviance:
             # A side's sum is off by the rounding of its rows, of float32 and of the weights. The deviance changes by
             # that times a logarithm, which is below 24 for ratios of 32-bit numbers, on each side.
-            sum_error = n + coarsening * (weight * self.resolution + moved * self.highest)
+            sum_error = 2 * n + coarsening * (weight * self.resolution + moved * highest)
             shortcuts.gain_per_bound = gain_factor * self.unit / coarsening
             shortcuts.bound_error = 0
             shortcuts.bound_slack = 48 * n_responses * sum_error
@@ -64,6 +64,6 @@ cdef class Coarsener(Workspace):
         else:
             shortcuts.gain_per_bound = gain_factor * self.unit * weight / coarsening / coarsening
             shortcuts.bound_error = sqrt(n_responses) * (
-                sqrt(n / (weight * self.lightest)) + 2 * coarsening * self.resolution
+                2 * sqrt(n / (weight * self.lightest)) + 2 * coarsening * self.resolution
             )
             shortcuts.bound_slack = n_responses * moved / weight * (self.widest * coarsening) ** 2

@@ -8,6 +8,9 @@ from libc.stdint cimport int32_t, int64_t
 
 from treeforge._kernels.common.interrupt cimport count_work
 
+cdef enum:
+    STEPS_AT_ONCE = 1 << 16  # between two counts of the work
+
 
 cdef struct Link:  # the values ascend from link 1; the links before and after them only end the list
     int64_t value
@@ -46,6 +49,7 @@ cdef inline int empty_list(
         median = choose(link <= low, high, low)
         saved += take_out(links, link, median)
         savings[i + 1] = saved
-        count_work(work, 8)
+        if not i & (STEPS_AT_ONCE - 2):
+            count_work(work, 4 * min(n, <int>STEPS_AT_ONCE))
     savings[n - 1] = saved
     return 0

@@ -9,6 +9,7 @@ cdef class Sums(Criterion):
 
     # In the node, a target in fixed point is `target * scale - origins[output]`.
     cdef double scale, widest  # the latter is the greatest range of an output, not scaled
+    cdef double spread  # no output's weighted distances from its origin add up to more, in fixed point
     cdef double resolution  # means in fixed point that differ by less may be equal
     cdef bint keeps_lowest_origin  # so that no term is negative
     cdef double* origins

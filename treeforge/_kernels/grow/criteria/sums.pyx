@@ -1,5 +1,5 @@
 from libc.float cimport DBL_MAX
-from libc.math cimport fabs
+from libc.math cimport fabs, isinf
 from libc.string cimport memset
 
 from treeforge._kernels.common.numbers cimport exponent_above, power_of_two
@@ -56,6 +56,8 @@ cdef class Sums(Criterion):
             targets = self.targets + output * self.capacity
             extent = simd.read_doubles(&self.y[0, output], n_outputs, self.rows, n, targets)
             self.origins[output], widest = extent.low, max(widest, extent.high - extent.low)
+            if self.coarsener is not None and output < MAX_COARSE_RESPONSES:
+                self.coarsener.extents[output] = extent
         if widest == 0:
             return False
 
@@ -67,6 +69,7 @@ cdef class Sums(Criterion):
                 spread = max(spread, self.centre(output, to_one))
             bits = 61 - exponent_above(spread)
         self.widest, self.scale = widest, power_of_two(bits - exponent_above(widest))
+        self.spread = spread * power_of_two(bits) if spread else self.weight * (widest * self.scale) / 4
         self.resolution = 1 if self.counts else max(n, 1024) * power_of_two(-60)
         for output in range(n_outputs):
             self.origins[output] *= self.scale
@@ -93,19 +96,18 @@ cdef class Sums(Criterion):
         return simd.sum_distances(targets, self.counts, self.real_weights, self.n, scale, self.origins[output] * scale)
 
     cdef void offer_bounds(self, double gain_factor) noexcept nogil:
-        cdef double origin, highest_origin = 0
+        cdef double origin
         cdef Py_ssize_t output
-        if self.n < self.bin_rows or self.n_outputs > MAX_COARSE_RESPONSES:
+        if self.n < self.bin_rows or self.n_outputs > MAX_COARSE_RESPONSES or isinf(self.widest):
             return
         for output in range(self.n_outputs):
             origin = self.origins[output]
             if fabs(origin) > 1e17 * self.widest * self.scale:  # beyond float32, once it is scaled
                 return
             self.coarsener.means[output] = origin + <double>self.totals[output] / self.weight
-            highest_origin = max(highest_origin, origin)
         self.coarsener.targets, self.coarsener.pitch, self.coarsener.scale = self.targets, self.capacity, self.scale
         self.coarsener.resolution, self.coarsener.widest = self.resolution, self.widest * self.scale
-        self.coarsener.highest = highest_origin + self.coarsener.widest
+        self.coarsener.spread = 2 * self.spread + self.weight * self.resolution
         self.coarsener.weigh(self)
         self.coarsener.offer(self, self.n_outputs, gain_factor)
 

@@ -2,6 +2,7 @@
 
 INLINE mask first_lanes(int count) { return below(counting_from(0), splat(count)); }
 INLINE mask first_doubles(int count) { return below(counting_from(0) >> 1, splat(count)); }
+INLINE ints only_rows(ints v, int count) { return pick(first_lanes(count), v, splat(0)); }
 INLINE mask between(ints v, int32_t from, int32_t to) { return below(v, splat(to)) & below(splat(from - 1), v); }
 
 /* Floats that are not negative order as their bits do. */
@@ -11,8 +12,8 @@ INLINE floats higher(floats a, floats b) { return (floats)larger((ints)a, (ints)
 #include "logarithms.h"
 #include "bins.h"
 #include "classes.h"
-#include "coarse.h"
 #include "fixed_point.h"
+#include "coarse.h"
 #include "packed.h"
 #include "rows.h"
 #include "values.h"
@@ -27,7 +28,7 @@ const tf_routines TABLE = {
     list_classes, weigh_classes,
     read_doubles, extent, offset_integers, compare,
     read_weights, fix_weights, sum_distances, find_nearest, fix_targets, weigh_terms, weigh_class,
-    coarsen_weights, make_residuals, pack_quads, bound_coarse_bins,
+    coarsen_weights, make_quads, bound_coarse_bins,
     pack_outputs, weigh_packed, add_packed_to_bins,
     sketch_classes, count_others,
     sketch_targets, sketch_indicators,

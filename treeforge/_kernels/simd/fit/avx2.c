@@ -64,6 +64,19 @@ INLINE void split_quads(const int32_t *quads, ints *series) {
     series[2] = (ints)_mm256_unpacklo_epi64(ab_high, cd_high), series[3] = (ints)_mm256_unpackhi_epi64(ab_high, cd_high);
 }
 
+INLINE void join_quads(const ints *series, int32_t *quads) {
+    __m256i ab_low = _mm256_unpacklo_epi32(M(series[0]), M(series[1])), ab_high = _mm256_unpackhi_epi32(M(series[0]), M(series[1]));
+    __m256i cd_low = _mm256_unpacklo_epi32(M(series[2]), M(series[3])), cd_high = _mm256_unpackhi_epi32(M(series[2]), M(series[3]));
+#define PUT(i, two) _mm256_storeu2_m128i((__m128i *)quads + i + 4, (__m128i *)quads + i, two)
+    PUT(0, _mm256_unpacklo_epi64(ab_low, cd_low)), PUT(1, _mm256_unpackhi_epi64(ab_low, cd_low));
+    PUT(2, _mm256_unpacklo_epi64(ab_high, cd_high)), PUT(3, _mm256_unpackhi_epi64(ab_high, cd_high));
+}
+
+INLINE longs add_chosen(longs sum, mask m, const int64_t *terms) {
+    sum += (longs)((ints)_mm256_cvtepi32_epi64(_mm256_castsi256_si128(M(m))) & load(terms));
+    return sum + (longs)((ints)_mm256_cvtepi32_epi64(_mm256_extracti128_si256(M(m), 1)) & load(terms + HALF));
+}
+
 INLINE doubles low_half(ints v) { return _mm256_cvtepi32_pd(_mm256_castsi256_si128(M(v))); }
 INLINE doubles high_half(ints v) { return _mm256_cvtepi32_pd(_mm256_extracti128_si256(M(v), 1)); }
 INLINE ints truncated(doubles low, doubles high) { return (ints)_mm256_set_m128i(_mm256_cvttpd_epi32(high), _mm256_cvttpd_epi32(low)); }

@@ -59,6 +59,22 @@ INLINE void split_quads(const int32_t *quads, ints *series) {
     }
 }
 
+INLINE ints in_turns(ints a, ints b, int half) {
+    return (ints)_mm512_permutex2var_epi32(M(a), M((counting_from(16 * half) >> 1) + (counting_from(0) & 1) * 16), M(b));
+}
+
+INLINE void join_quads(const ints *series, int32_t *quads) {
+    for (int half = 0; half < 2; half++) {
+        ints even = in_turns(series[0], series[2], half), odd = in_turns(series[1], series[3], half);
+        store(quads + 32 * half, in_turns(even, odd, 0)), store(quads + 32 * half + 16, in_turns(even, odd, 1));
+    }
+}
+
+INLINE longs add_chosen(longs sum, mask m, const int64_t *terms) {
+    __m512i low = _mm512_maskz_mov_epi64(m, M(load(terms)));
+    return sum + (longs)_mm512_mask_add_epi64(low, m >> HALF, low, M(load(terms + HALF)));
+}
+
 INLINE doubles low_half(ints v) { return _mm512_cvtepi32_pd(_mm512_castsi512_si256(M(v))); }
 INLINE doubles high_half(ints v) { return _mm512_cvtepi32_pd(_mm512_extracti64x4_epi64(M(v), 1)); }
 INLINE ints truncated(doubles low, doubles high) { return (ints)_mm512_inserti64x4(_mm512_castsi256_si512(_mm512_cvttpd_epi32(low)), _mm512_cvttpd_epi32(high), 1); }

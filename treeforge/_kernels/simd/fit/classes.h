@@ -2,12 +2,15 @@
 
 /* Lists the classes that occur, of those from 0 to 31. */
 ROUTINE int list_classes(const tf_class_node *node, int32_t *classes) {
-    ints seen = {0};
-    for (int output = 0; output < node->n_outputs; output++)
-        for (int i = 0; i < node->n; i += LANES)
-            seen |= (ints)((wrapping)pick(first_lanes(node->n - i), splat(1), splat(0)) << (wrapping)load(node->slots + output * node->pitch + i));
+    const int32_t *slots = node->slots;
+    wrapping seen = {0};
+    for (int output = 0; output < node->n_outputs; output++, slots += node->pitch) {
+        ptrdiff_t i = 0;
+        for (; i + LANES < node->n; i += LANES) seen |= (wrapping)splat(1) << (wrapping)load(slots + i);
+        seen |= (wrapping)only_rows(splat(1), node->n - i) << (wrapping)load(slots + i);
+    }
     int count = 0;
-    for (uint32_t bits = all_bits(seen); bits; bits &= bits - 1) classes[count++] = tf_trailing_zeros(bits);
+    for (uint32_t bits = all_bits((ints)seen); bits; bits &= bits - 1) classes[count++] = tf_trailing_zeros(bits);
     return count;
 }
 

@@ -10,17 +10,6 @@ ROUTINE tf_span coarsen_weights(const int64_t *weights, int n, int32_t *rounded)
     return (tf_span){least, sum};
 }
 
-ROUTINE void make_residuals(const double *targets, double scale, double mean, double coarsening, int response, tf_coarse_node *node) {
-    int32_t *restrict residuals = node->residuals + response * node->pitch;
-    const int32_t *restrict weights = node->weights;
-    int32_t sum = 0;
-    for (int i = 0, n = node->n; i < n; i++) {
-        double exact = (targets[i] * scale - mean) * coarsening * weights[i];
-        sum += residuals[i] = (int32_t)(exact + copysign(0.5, exact));
-    }
-    node->responses[response] = (tf_response){mean * coarsening, (float)sum / node->weight, 0, 0};
-}
-
 /* One response's gain, if one side has the weight `taken` and the residuals `sum`. */
 INLINE floats coarse_gain(const int is_deviance, const tf_response *response, floats sum, floats taken, floats rest) {
     floats excess = sum - response->drift * taken;
@@ -40,33 +29,29 @@ INLINE mask has_sums(const tf_coarse_node *node, const tf_response *response, fl
  * first response's residual as a fall and a rise, of which one is zero. Each further quad has two more responses. */
 typedef uint32_t quad TF_VECTOR(16);
 
-/* Also finds each response's largest rise and fall. */
-ROUTINE void pack_quads(const tf_coarse_node *node) {
-    const int n = node->n;
-    for (int k = 0; k < node->n_responses; k++) {
-        const int32_t *restrict residuals = node->residuals + k * node->pitch, *restrict weights = node->weights;
-        int32_t *restrict quads = node->quads + (k + 1) / 2 * 4 * node->pitch;
-        ints rise = (ints)((floats){0} + 1e-20f), fall = rise;
-        for (int i = 0; i < n; i += LANES) {
-            floats each = to_floats(load(residuals + i)) / to_floats(load(weights + i));
-            rise = pick(first_lanes(n - i), larger(rise, (ints)each), rise);
-            fall = pick(first_lanes(n - i), larger(fall, (ints)-each), fall);
+/* Splits the residuals of the rows from `i` on into falls and rises. Returns them whole. */
+INLINE ints round_residuals(const double *targets, ptrdiff_t i, int n, ints weight, double scale, double mean, double coarsening, ints *split) {
+    doubles front = only_doubles((doubles)load(targets + i) * scale - mean, n - i);
+    doubles back = only_doubles((doubles)load(targets + i + HALF) * scale - mean, n - i - HALF);
+    const ints residual = truncated(front * coarsening * low_half(weight), back * coarsening * high_half(weight));
+    split[0] = smaller(residual, splat(0)), split[1] = residual - split[0];
+    return residual;
+}
+
+/* A residual is `targets * scale`, less the mean, times `coarsening` and the weight. It is off by less than one. */
+ROUTINE void make_quads(const double *targets, size_t pitch, double scale, const double *means, double coarsening, tf_coarse_node *shared) {
+    const tf_coarse_node node = *shared; /* a copy, which no store can change */
+    for (int k = 0; k <= node.n_responses; k += 2) {
+        ints sums[2] = {{0}, {0}};
+        for (ptrdiff_t i = 0; i < node.n; i += LANES) {
+            ints weight = load(node.weights + i), series[4] = {weight, splat(1), {0}, {0}};
+            if (k) sums[0] += round_residuals(targets + (k - 1) * pitch, i, node.n, weight, scale, means[k - 1], coarsening, series);
+            if (k < node.n_responses) sums[1] += round_residuals(targets + k * pitch, i, node.n, weight, scale, means[k], coarsening, series + 2);
+            join_quads(series, node.quads + 2 * k * node.pitch + 4 * i);
         }
-        node->responses[k].largest_rise = ((floats)splat(largest(rise)))[0];
-        node->responses[k].largest_fall = ((floats)splat(largest(fall)))[0];
-        if (k % 2) continue; /* it shares a quad with the next */
-        const int32_t *restrict earlier = k ? residuals - node->pitch : weights;
-        for (ptrdiff_t i = 0; i < n; i++) {
-            quads[4 * i] = k && earlier[i] > 0 ? 0 : earlier[i];
-            quads[4 * i + 1] = !k ? 1 : earlier[i] > 0 ? earlier[i] : 0;
-            quads[4 * i + 2] = residuals[i] > 0 ? 0 : residuals[i];
-            quads[4 * i + 3] = residuals[i] > 0 ? residuals[i] : 0;
-        }
+        if (k) node.responses[k - 1].drift = (float)total(sums[0]) / node.weight;
+        if (k < node.n_responses) node.responses[k].drift = (float)total(sums[1]) / node.weight;
     }
-    if (node->n_responses % 2) return;
-    const int32_t *last = node->residuals + (node->n_responses - 1) * node->pitch;
-    int32_t *quads = node->quads + node->n_responses / 2 * 4 * node->pitch;
-    for (ptrdiff_t i = 0; i < n; i++) memcpy(quads + 4 * i, &(quad){last[i] > 0 ? 0 : last[i], last[i] > 0 ? last[i] : 0}, sizeof(quad));
 }
 
 /* Adds the quads at `positions`, or else `step` apart, to the sums at `offsets`. Inlined, it would run out of registers. */

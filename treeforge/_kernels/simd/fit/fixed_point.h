@@ -16,7 +16,8 @@ ROUTINE double read_weights(const double *weights, const int32_t *rows, int n, v
     doubles parts[PARTS / HALF] = {{0}};
     for (ptrdiff_t i = 0; i < n; i += PARTS)
         for (ptrdiff_t v = 0, at = i; v < PARTS / HALF; v++, at += HALF) {
-            const doubles weight = only_doubles(fetch_doubles(weights, 1, rows + at), n - at);
+            doubles weight = fetch_doubles(weights, 1, rows + at);
+            if (n - i < PARTS) weight = only_doubles(weight, n - at);
             store((double *)copies + at, (ints)weight);
             parts[v] += weight;
         }
@@ -69,31 +70,35 @@ ROUTINE int64_t fix_targets(const double *targets, const int32_t *counts, int n,
     return sum;
 }
 
+INLINE int64_t long_total(longs v) {
+    int64_t sum = 0;
+    for (int lane = 0; lane < HALF; lane++) sum += v[lane];
+    return sum;
+}
+
 /* Adds to `sum` the terms of the rows whose code is at least `from` and below `to`. */
 ROUTINE tf_taken weigh_terms(const int32_t *codes, int n, int32_t from, int32_t to, const int32_t *counts, const int64_t *terms, int64_t *sum) {
-    int32_t rows = 0, weight = 0;
-    int64_t added = 0;
-    for (int i = 0; i < n; i++) {
-        int32_t chosen = -((uint32_t)(codes[i] - from) < (uint32_t)(to - from));
-        rows -= chosen;
-        weight += counts[i] & chosen;
-        added += terms[i] & chosen;
+    ints rows = {0}, weight = {0};
+    longs added = {0};
+    for (ptrdiff_t i = 0; i < n; i += LANES) {
+        const mask chosen = between(load(codes + i), from, to) & first_lanes(n - i);
+        rows = add_where(chosen, rows, splat(1)), weight = add_where(chosen, weight, load(counts + i));
+        added = add_chosen(added, chosen, terms + i);
     }
-    *sum += added;
-    return (tf_taken){rows, weight};
+    *sum += long_total(added);
+    return (tf_taken){total(rows), total(weight)};
 }
 
 /* The same for real weights, where `sum` gets the weight of one class. */
 ROUTINE tf_taken weigh_class(const int32_t *codes, int n, int32_t from, int32_t to, const int64_t *weights, const int32_t *slots,
                              int32_t slot, int64_t *sum) {
-    int32_t rows = 0;
-    int64_t weight = 0, added = 0;
-    for (int i = 0; i < n; i++) {
-        int32_t chosen = -((uint32_t)(codes[i] - from) < (uint32_t)(to - from));
-        rows -= chosen;
-        weight += weights[i] & chosen;
-        added += weights[i] & (chosen & -(slots[i] == slot));
+    ints rows = {0};
+    longs weight = {0}, added = {0};
+    for (ptrdiff_t i = 0; i < n; i += LANES) {
+        const mask chosen = between(load(codes + i), from, to) & first_lanes(n - i);
+        rows = add_where(chosen, rows, splat(1)), weight = add_chosen(weight, chosen, weights + i);
+        added = add_chosen(added, chosen & equal(load(slots + i), splat(slot)), weights + i);
     }
-    *sum += added;
-    return (tf_taken){rows, weight};
+    *sum += long_total(added);
+    return (tf_taken){total(rows), long_total(weight)};
 }

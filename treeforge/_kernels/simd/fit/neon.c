@@ -52,6 +52,14 @@ INLINE void split_quads(const int32_t *quads, ints *series) {
     for (int s = 0; s < 4; s++) series[s] = (ints)split.val[s];
 }
 
+INLINE void join_quads(const ints *series, int32_t *quads) {
+    vst4q_s32(quads, ((int32x4x4_t){{S(series[0]), S(series[1]), S(series[2]), S(series[3])}}));
+}
+
+INLINE longs add_chosen(longs sum, mask m, const int64_t *terms) {
+    return sum + (longs)((ints)vzip1q_s32(S(m), S(m)) & load(terms)) + (longs)((ints)vzip2q_s32(S(m), S(m)) & load(terms + HALF));
+}
+
 INLINE doubles low_half(ints v) { return (doubles)vcvtq_f64_s64(vmovl_s32(vget_low_s32(S(v)))); }
 INLINE doubles high_half(ints v) { return (doubles)vcvtq_f64_s64(vmovl_high_s32(S(v))); }
 INLINE ints truncated(doubles low, doubles high) { return (ints)vcombine_s32(vmovn_s64(vcvtq_s64_f64(D(low))), vmovn_s64(vcvtq_s64_f64(D(high)))); }

@@ -57,6 +57,18 @@ INLINE void split_quads(const int32_t *quads, ints *series) {
     series[3] = (ints)(longs){((longs)ab_high)[1], ((longs)cd_high)[1]};
 }
 
+/* The reverse. */
+INLINE void join_quads(const ints *series, int32_t *quads) {
+    ints joined[4];
+    split_quads((const int32_t *)series, joined);
+    memcpy(quads, joined, sizeof joined);
+}
+
+/* Adds up those of LANES terms that the mask chooses. */
+INLINE longs add_chosen(longs sum, mask m, const int64_t *terms) {
+    return sum + (longs)((ints){m[0], m[0], m[1], m[1]} & load(terms)) + (longs)((ints){m[2], m[2], m[3], m[3]} & load(terms + HALF));
+}
+
 INLINE doubles low_half(ints v) { return (doubles){v[0], v[1]}; }
 INLINE doubles high_half(ints v) { return (doubles){v[2], v[3]}; }
 INLINE ints truncated(doubles low, doubles high) { return (ints){low[0], low[1], high[0], high[1]}; }

@@ -98,7 +98,7 @@ typedef struct {
     int is_deviance; /* the gain is the sum of the responses' Poisson deviances, and not of their squared errors */
     float least_sum; /* a cut is sure to be allowed only if each response has a greater sum on each side */
     const int32_t *weights;
-    int32_t *residuals, *quads; /* for each response, and for each two after the first, `pitch` rows apart */
+    int32_t *quads; /* for the first response, and for each two after it, `pitch` rows apart */
     size_t pitch;
     tf_response *responses;
 } tf_coarse_node;
@@ -130,8 +130,7 @@ typedef struct {
     tf_taken (*weigh_class)(const int32_t *codes, int n, int32_t from, int32_t to, const int64_t *weights, const int32_t *slots, int32_t slot, int64_t *sum);
     /* coarse.h */
     tf_span (*coarsen_weights)(const int64_t *weights, int n, int32_t *rounded);
-    void (*make_residuals)(const double *targets, double scale, double mean, double coarsening, int response, tf_coarse_node *);
-    void (*pack_quads)(const tf_coarse_node *);
+    void (*make_quads)(const double *targets, size_t pitch, double scale, const double *means, double coarsening, tf_coarse_node *);
     tf_bounds (*bound_coarse_bins)(const int32_t *codes, const tf_bins *, const tf_coarse_node *, int32_t *scratch);
     /* packed.h */
     void (*pack_outputs)(const tf_class_node *, const tf_packed_node *);

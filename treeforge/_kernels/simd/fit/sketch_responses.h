@@ -9,7 +9,6 @@ enum {
     LARGEST_LOGARITHM = 48, /* of the ratios of 32-bit sums, on both sides together */
 };
 
-INLINE ints only_rows(ints v, int count) { return pick(first_lanes(count), v, splat(0)); }
 INLINE doubles one_if_positive(doubles v) { return (doubles)((longs)(v > 0) & (longs)((doubles){0} + 1)); }
 
 /* Each weight goes up by at most one unit. Returns their sum, or zero if they are too light to scale. */

@@ -5,7 +5,8 @@ ROUTINE tf_extent read_doubles(const double *column, size_t stride, const int32_
     const doubles first = (doubles){0} + column[rows[0] * stride];
     doubles low = first, high = first;
     for (ptrdiff_t i = 0; i < n; i += HALF) {
-        const doubles value = (doubles)pick(first_doubles(n - i), (ints)fetch_doubles(column, stride, rows + i), (ints)first);
+        doubles value = stride == 1 ? fetch_doubles(column, 1, rows + i) : fetch_doubles(column, stride, rows + i);
+        if (n - i < HALF) value = (doubles)pick(first_doubles(n - i), (ints)value, (ints)first);
         store(values + i, (ints)value);
         low = lower_to(low, value), high = raise_to(high, value);
     }
