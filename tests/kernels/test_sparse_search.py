@@ -52,7 +52,12 @@ def test_no_weights_or_targets_make_a_bound_rule_out_the_winner(criterion, weigh
         assert grows_as_if_dense(Case(criterion, 300, COLUMNS, targets=targets, weights=weights, seed=seed))
 
 
-@pytest.mark.parametrize("max_features", [1, 64, 65, 300, 900])
+@pytest.mark.parametrize("criterion", BOUNDED)
+def test_columns_with_more_entries_than_are_bounded_at_once(criterion):
+    assert grows_as_if_dense(Case(criterion, 20_000, COLUMNS[:15], settings={"max_depth": 5}))
+
+
+@pytest.mark.parametrize("max_features", [1, 33, 512, 513, 900])
 def test_draws_that_span_several_batches(max_features):
     assert grows_as_if_dense(Case("gini", 200, COLUMNS * 15, signal=0), max_features=max_features)
 

@@ -26,10 +26,10 @@ cdef class ConstantFeatures(Workspace):
         self.surveyed = Stretch(0, 0)
 
     cdef void visit(self, const int32_t* rows, int start, int n) noexcept nogil:
-        """An ancestor's survey serves until the node has shrunk by a third."""
+        """An ancestor's survey serves until the node has shrunk by half."""
         self.node = Stretch(start, start + n)
         self.is_surveyed = holds(self.surveyed, self.node)
-        if n > self.survey_rows or (self.is_surveyed and n > (self.surveyed.stop - self.surveyed.start) // 3 * 2):
+        if n > self.survey_rows or (self.is_surveyed and n > (self.surveyed.stop - self.surveyed.start) // 2):
             return
         if self.stamp == 255:
             memset(self.stamps, 0, self.n_features)

@@ -4,7 +4,7 @@ from treeforge._kernels.common.workspace cimport Workspace
 from treeforge._kernels.grow.criteria.base cimport Criterion
 from treeforge._kernels.grow.split_search cimport MissingSide, SplitSearch
 from treeforge._kernels.simd.vectors cimport Cut
-from treeforge._kernels.table.sparse_entries cimport SparseEntries
+from treeforge._kernels.table.sparse_entries cimport Found, SparseEntries
 
 
 cdef struct Leader:  # the best column so far
@@ -19,8 +19,10 @@ cdef class SparseSearch(Workspace):
     cdef SplitSearch search
     cdef Criterion criterion
     cdef const signed char[::1] directions
-    cdef bint random_thresholds, bounds_first, stops_early
-    cdef double* values  # of the entries last found, and then of the other rows
+    cdef bint random_thresholds
+
+    cdef Found column  # the one being searched
+    cdef double* values  # of its entries, and then of the other rows
     cdef int32_t* codes  # likewise
     cdef int32_t* moved
 
@@ -28,9 +30,5 @@ cdef class SparseSearch(Workspace):
     cdef Leader leader
 
     cdef void start_node(self, uint64_t seed) noexcept nogil
-    cdef int try_feature(self, int32_t feature, int draw) except -1 nogil
+    cdef int try_column(self, const Found* column, int draw) except -1 nogil
     cdef int finish_node(self) except -1 nogil
-
-
-cdef inline bint is_unbeatable(SparseSearch self) noexcept nogil:
-    return self.stops_early and max(self.leader.cut.gain, self.search.best.cut.gain) >= self.criterion.unbeatable_gain

@@ -1,76 +1,123 @@
-from libc.stdint cimport int32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 from treeforge._kernels.common.interrupt cimport count_work
 from treeforge._kernels.common.random cimport next_below
-from treeforge._kernels.grow.constant_features cimport holds
+from treeforge._kernels.grow.constant_features cimport Stretch, holds
 from treeforge._kernels.grow.nodes cimport Node
-from treeforge._kernels.grow.sparse_search cimport SparseSearch, is_unbeatable
+from treeforge._kernels.grow.sparse_bounds cimport SparseBounds
+from treeforge._kernels.grow.sparse_search cimport SparseSearch
 from treeforge._kernels.grow.splitter cimport Splitter
 from treeforge._kernels.simd.compiler cimport prefetch
-from treeforge._kernels.table.sparse_entries cimport SparseEntries
+from treeforge._kernels.table.sparse_entries cimport Found, SparseEntries
 
 cdef enum:
-    BATCH = 64  # of draws
+    BATCH = 512  # of draws
+    EXTRA_BATCH = 32  # of those beyond `max_features`, which end with the first feature that varies
 
 
 cdef class SparseSplitter(Splitter):
-    """Draws the same features as `Splitter`, but in batches, since most of them have no entries in a node."""
+    """Draws the same features as `Splitter`, but in large batches, since most have too few entries in a node to win."""
 
+    cdef SparseEntries entries
+    cdef SparseBounds bounds  # None where the criterion or the strategy has none
     cdef SparseSearch sparse
     cdef int32_t* drawn  # the features, in the order of their draws
-    cdef int32_t candidates[BATCH]  # the places in `drawn` of those that may vary
+    cdef int last_draw  # that can still matter in the node
+
+    # The features of a batch that may vary.
+    cdef int32_t candidates[BATCH]
+    cdef int32_t candidate_draws[BATCH]
+
+    # Those of them whose entries were last found.
+    cdef Found columns[BATCH]
+    cdef double upper_bounds[BATCH]
 
     def __init__(self, features, constants, settings, SparseEntries entries):
         Splitter.__init__(self, features, constants, settings)
-        self.sparse = SparseSearch(entries, self.search, settings)
+        self.entries, self.sparse = entries, SparseSearch(entries, self.search, settings)
+        if settings.strategy.sparse_bound and self.criterion.has_stakes:
+            self.bounds = SparseBounds(entries, self.criterion)
         self.drawn = <int32_t*>self.reserve(self.n_features, sizeof(int32_t))
 
     cdef int find_cut(self, const Node* node) except -1 nogil:
-        cdef int i, place, n_drawn = 0, size, stop = self.n_drawable
-        self.random = node.seed
+        cdef int size, n_drawn = 0
+        cdef bint is_extra
+        self.random, self.last_draw = node.seed, self.n_drawable
         self.constants.visit(self.criterion.rows, node.start, node.n)
         self.sparse.start_node(node.seed)
-        while n_drawn < stop:
-            size = min(<int>BATCH, (self.max_features if n_drawn < self.max_features < stop else stop) - n_drawn)
-            for i in range(draw_batch(self, n_drawn, n_drawn + size)):
-                place = self.candidates[i]
-                if place >= stop:
-                    break
-                if not self.sparse.try_feature(self.drawn[place], place + 1):
-                    self.constants.constant_in[self.drawn[place]] = self.constants.node
-                else:
-                    stop = 0 if is_unbeatable(self.sparse) else min(stop, self.max_features)
-                count_work(&self.criterion.work, node.n)
+        while n_drawn < self.last_draw:
+            is_extra = n_drawn >= self.max_features
+            size = <int>EXTRA_BATCH if is_extra else min(self.max_features - n_drawn, <int>BATCH)
+            size = min(size, self.last_draw - n_drawn)
+            try_candidates(self, draw_batch(self, n_drawn, n_drawn + size), is_extra or self.bounds is None)
             n_drawn += size
             count_work(&self.criterion.work, size)
         undo_draws(self, n_drawn)
         return self.sparse.finish_node()
 
 
+cdef inline int try_candidates(SparseSplitter self, int count, bint one_by_one) except -1 nogil:
+    cdef int size, first = 0
+    while first < count and self.candidate_draws[first] <= self.last_draw:
+        size = self.entries.find(self.candidates + first, 1 if one_by_one else count - first, self.columns)
+        if size > 1 or (self.search.known_gain > 0 and not one_by_one):
+            try_bounded(self, self.candidate_draws + first, size)
+        else:
+            try_column(self, self.columns, self.candidate_draws[first])
+        first += size
+        count_work(&self.criterion.work, <int64_t>size * self.criterion.n)
+    return 0
+
+
+cdef inline int try_bounded(SparseSplitter self, const int32_t* draws, int count) except -1 nogil:
+    """Try the most promising column first, so that its gain rules out most of the others."""
+    cdef int i, favourite = self.bounds.bound(self.columns, count, self.upper_bounds)
+    cdef Stretch* constant_in = self.constants.constant_in
+    if self.upper_bounds[favourite] >= self.search.known_gain:
+        try_column(self, &self.columns[favourite], draws[favourite])
+    for i in range(count):  # with no branch for the empty ones, which are hard to foresee
+        constant_in[self.n_features if self.columns[i].count else self.columns[i].feature] = self.constants.node
+        if self.upper_bounds[i] >= self.search.known_gain and i != favourite:
+            try_column(self, &self.columns[i], draws[i])
+    return 0
+
+
+cdef inline int try_column(SparseSplitter self, const Found* column, int draw) except -1 nogil:
+    if draw > self.last_draw:
+        return 0
+    if self.sparse.try_column(column, draw):
+        self.last_draw = min(self.last_draw, self.max_features)
+    else:
+        self.constants.constant_in[column.feature] = self.constants.node
+    if self.stops_early and self.sparse.leader.cut.gain >= self.criterion.unbeatable_gain:
+        self.last_draw = min(self.last_draw, self.sparse.leader.draw)
+    return 0
+
+
 cdef inline int draw_batch(SparseSplitter self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
     """Return the number of candidates. Nothing here branches, so the reads of many features overlap."""
     cdef int32_t* drawable = self.drawable
     cdef int32_t* drawn = self.drawn
-    cdef int32_t* swaps = self.swaps
-    cdef int32_t* candidates = self.candidates
-    cdef const int32_t* indices = &self.sparse.entries.indices[0] if self.sparse.entries.indices.shape[0] else NULL
+    cdef int32_t* draws = self.candidate_draws
+    cdef const uint8_t* stamps = self.constants.stamps
+    cdef uint8_t lowest_stamp = self.constants.stamp if self.constants.is_surveyed else 0
+    cdef const int32_t* indices = self.entries.indices
+    cdef Stretch node = self.constants.node
     cdef uint64_t random = self.random
     cdef Py_ssize_t i, other, place, n_drawable = self.n_drawable, n_occupied = 0, count = 0
     cdef int32_t feature
-    cdef const unsigned char* stamps = self.constants.stamps
-    cdef unsigned char stamp = self.constants.stamp
-    cdef bint is_unsurveyed = not self.constants.is_surveyed
     for place in range(start, stop):
         other = place + next_below(&random, n_drawable - place)
-        feature = drawable[other]
-        drawn[place], swaps[place], drawable[other] = feature, other, drawable[place]
-        candidates[n_occupied] = place
-        n_occupied += is_unsurveyed | (stamps[feature] == stamp)
+        drawn[place], self.swaps[place], drawable[other] = drawable[other], other, drawable[place]
     self.random = random
+    for place in range(start, stop):
+        draws[n_occupied] = place + 1
+        n_occupied += stamps[drawn[place]] >= lowest_stamp
     for i in range(n_occupied):
-        place = candidates[count] = candidates[i]
-        count += not holds(self.constants.constant_in[drawn[place]], self.constants.node)
-        prefetch(indices + self.sparse.entries.indptr[drawn[place]])
+        feature = drawn[draws[i] - 1]
+        self.candidates[count], draws[count] = feature, draws[i]
+        count += not holds(self.constants.constant_in[feature], node)
+        prefetch(indices + self.entries.indptr[feature])
     return count
 
 

@@ -1,18 +1,23 @@
-from libc.stdint cimport INT32_MAX
+from libc.stdint cimport INT32_MAX, uintptr_t
 from libc.string cimport memset
 
 from treeforge._kernels.common.numbers cimport bit_length
+
+cdef enum:
+    ENTRIES_PER_STEP = 2  # so many are filtered in the time of one look into a bitmap, or one step of a bisection
+    SHORT_COLUMN = 16  # entries, which are filtered however small the node
 
 
 cdef class SparseEntries(Workspace):
     """One thread's finder of the entries that a sparse column has in a node."""
 
     def __init__(self, table, index):
-        self.data, self.indices, self.indptr, self.n_rows = table.data, table.indices, table.indptr, table.shape[0]
+        self.table, self.data, self.indptr, self.n_rows = table, table.data, table.indptr, table.shape[0]
+        self.indices = <const int32_t*><uintptr_t>table.indices.ctypes.data
         self.codes, self.bitmap_of, self.bitmaps = index.codes, index.bitmap_of, index.bitmaps
         self.places, self.first_place = <int32_t*>self.reserve(self.n_rows, sizeof(int32_t)), 1
-        self.positions = <int32_t*>self.reserve(self.n_rows, sizeof(int32_t))
-        self.offsets = <int32_t*>self.reserve(self.n_rows, sizeof(int32_t))
+        self.positions = <int32_t*>self.reserve(ENTRIES_AT_ONCE + self.n_rows, sizeof(int32_t))
+        self.entries = <int64_t*>self.reserve(ENTRIES_AT_ONCE + self.n_rows, sizeof(int64_t))
 
     cdef void start_node(self, const int32_t* rows, int n) noexcept nogil:
         """Each node's places lie above those of the last, which therefore need no clearing."""
@@ -25,65 +30,73 @@ cdef class SparseEntries(Workspace):
             places[rows[i]] = first + i
         self.rows, self.n, self.first_place = rows, n, first
 
-    cdef int find(self, int32_t feature) noexcept nogil:
-        """Go through the column's entries or the node's rows, whichever is quicker. Return how many they share."""
-        cdef int64_t start = self.indptr[feature]
-        cdef int length = self.indptr[feature + 1] - start
-        if length == 0:
-            self.count = 0
-        elif length > self.n and self.bitmap_of[feature] >= 0:
-            self.count = look_up_rows(self, &self.bitmaps[self.bitmap_of[feature], 0, 0])
-        elif length > <int64_t>self.n * (bit_length(length) + 2):
-            self.count = bisect_rows(self, &self.indices[start], length)
-        else:
-            self.count = filter_entries(self, &self.indices[start], length)
-        self.feature = feature
-        return self.count
+    cdef int find(self, const int32_t* features, int n_features, Found* columns) noexcept nogil:
+        """Find the entries of as many features as there is room for, and return how many. That is at least one."""
+        cdef int32_t* positions = self.positions
+        cdef int32_t first_place = self.first_place
+        cdef Py_ssize_t i, count, k = 0, n_found = 0
+        while k < n_features and n_found < ENTRIES_AT_ONCE:
+            count = find_column(self, features[k], self.entries + n_found)
+            columns[k] = Found(features[k], n_found, count)
+            n_found += count
+            k += 1
+        for i in range(n_found):
+            positions[i] = self.places[self.indices[self.entries[i]]] - first_place
+        return k
 
-    cdef void read_values(self, double* values) noexcept nogil:
-        """Write the values just found, and then a zero for all the other rows."""
-        cdef const double* column = &self.data[self.indptr[self.feature]]
+    cdef void read_values(self, const Found* column, double* values) noexcept nogil:
+        """Write the entries' values, and then a zero for all the other rows."""
+        cdef const int64_t* entries = self.entries + column.first
         cdef Py_ssize_t i
-        for i in range(self.count):
-            values[i] = column[self.offsets[i]]
-        values[self.count] = 0
+        for i in range(column.count):
+            values[i] = self.data[entries[i]]
+        values[column.count] = 0
 
-    cdef void read_codes(self, int32_t* codes) noexcept nogil:
+    cdef void read_codes(self, const Found* column, int32_t* codes) noexcept nogil:
         """Likewise."""
-        cdef const int32_t* column = &self.codes[self.indptr[self.feature] + self.feature]
-        cdef Py_ssize_t i, count = self.count
+        cdef const int64_t* entries = self.entries + column.first
+        cdef const int32_t* source = &self.codes[column.feature]  # each earlier column has a code for its zero
+        cdef Py_ssize_t i, count = column.count
         for i in range(count):
-            codes[i] = column[self.offsets[i]]
-        codes[count] = self.codes[self.indptr[self.feature + 1] + self.feature]
+            codes[i] = source[entries[i]]
+        codes[count] = source[self.indptr[column.feature + 1]]
 
 
-cdef inline int filter_entries(SparseEntries self, const int32_t* indices, Py_ssize_t length) noexcept nogil:
-    cdef const int32_t* places = self.places
-    cdef int32_t* positions = self.positions
-    cdef int32_t* offsets = self.offsets
-    cdef int32_t position, first = self.first_place
-    cdef Py_ssize_t i, count = 0
-    for i in range(length):
-        position = places[indices[i]] - first
-        positions[count], offsets[count] = position, i
-        count += position >= 0
+cdef inline Py_ssize_t find_column(SparseEntries self, Py_ssize_t feature, int64_t* entries) noexcept nogil:
+    """Go through the column's entries or the node's rows, whichever is quicker."""
+    cdef int64_t start = self.indptr[feature], length = self.indptr[feature + 1] - start
+    if length > <int64_t>self.n * ENTRIES_PER_STEP + SHORT_COLUMN:
+        if self.bitmap_of[feature] >= 0:
+            return look_up_rows(self, &self.bitmaps[self.bitmap_of[feature], 0, 0], start, entries)
+        if length > <int64_t>self.n * ENTRIES_PER_STEP * bit_length(length):
+            return bisect_rows(self, start, length, entries)
+    return filter_entries(self, start, start + length, entries)
+
+
+cdef inline Py_ssize_t filter_entries(SparseEntries self, int64_t start, int64_t stop, int64_t* entries) noexcept nogil:
+    cdef const uint32_t* places = <uint32_t*>self.places
+    cdef uint32_t last_outside = self.first_place - 1
+    cdef const int32_t* indices = self.indices
+    cdef Py_ssize_t entry, count = 0
+    for entry in range(start, stop):
+        entries[count] = entry
+        count += last_outside < places[indices[entry]]
     return count
 
 
-cdef inline int look_up_rows(SparseEntries self, const uint32_t* bitmap) noexcept nogil:
-    cdef const int32_t* rows = self.rows
-    cdef int32_t* positions = self.positions
-    cdef int32_t* offsets = self.offsets
+cdef inline Py_ssize_t look_up_rows(
+    SparseEntries self, const uint32_t* bitmap, int64_t start, int64_t* entries
+) noexcept nogil:
     cdef const uint32_t* block
-    cdef uint32_t row
+    cdef size_t row
     cdef Py_ssize_t i, count = 0
     for i in range(self.n):
-        row, positions[count] = rows[i], i
-        count += bitmap[2 * <size_t>(row >> 5)] >> (row & 31) & 1
+        entries[count] = row = self.rows[i]
+        count += bitmap[2 * (row >> 5)] >> (row & 31) & 1
     for i in range(count):
-        row = rows[positions[i]]
-        block = bitmap + 2 * <size_t>(row >> 5)
-        offsets[i] = block[1] + count_ones(block[0] & ((1U << (row & 31)) - 1))
+        row = entries[i]
+        block = bitmap + 2 * (row >> 5)
+        entries[i] = start + block[1] + count_ones(block[0] & ((1U << (row & 31)) - 1))
     return count
 
 
@@ -94,20 +107,20 @@ cdef inline uint32_t count_ones(uint32_t bits) noexcept nogil:
     return ((bits + (bits >> 4)) & 0x0F0F0F0FU) * 0x01010101U >> 24
 
 
-cdef inline int bisect_rows(SparseEntries self, const int32_t* indices, int32_t length) noexcept nogil:
+cdef inline Py_ssize_t bisect_rows(SparseEntries self, int64_t start, int64_t length, int64_t* entries) noexcept nogil:
     """All rows take a step together, so that no read waits for another."""
     cdef const int32_t* rows = self.rows
-    cdef int32_t* offsets = self.offsets
-    cdef int32_t half, offset
+    cdef const int32_t* indices = self.indices
+    cdef int64_t half, entry
     cdef Py_ssize_t i, count = 0, n = self.n
-    memset(offsets, 0, n * sizeof(int32_t))
+    for i in range(n):
+        entries[i] = start
     while length > 1:
         half = length // 2
         for i in range(n):
-            offsets[i] += half & -<int32_t>(indices[offsets[i] + half] <= rows[i])
+            entries[i] += half & -<int64_t>(indices[entries[i] + half] <= rows[i])
         length -= half
     for i in range(n):
-        offset = offsets[i]
-        offsets[count], self.positions[count] = offset, i
-        count += indices[offset] == rows[i]
+        entries[count] = entry = entries[i]
+        count += indices[entry] == rows[i]
     return count

@@ -23,6 +23,12 @@ cdef struct Shortcuts:  # what a criterion offers in the loaded node, beside the
     double bound_error, bound_slack  # the root of a bound may be off by the first, and then the bound by the second
 
 
+# A cut that parts some rows from the rest gains at most the greater of their stakes, over the rest's share of weight.
+cdef struct Stake:
+    double above, below  # rows on either side of a mean pull against each other
+    double weight
+
+
 cdef class Criterion(Workspace):
     cdef Py_ssize_t capacity, n_outputs
     cdef int bin_rows, screen_rows, max_sketch_words
@@ -42,7 +48,7 @@ cdef class Criterion(Workspace):
     cdef double unbeatable_gain  # a cut that gains this much ends the search
     cdef Shortcuts shortcuts
     cdef Sketch sketch  # has no words unless the criterion makes sketches
-    cdef bint narrows_cuts
+    cdef bint narrows_cuts, has_stakes
 
     # The rows moved left so far.
     cdef int left_rows
@@ -68,6 +74,7 @@ cdef class Criterion(Workspace):
     cdef int reserve_sketch(self, int kind, int n_words) except -1
 
     # Shortcuts, which are optional.
+    cdef void add_stakes(self, const int32_t* positions, int n, Stake* sums) noexcept nogil
     cdef double upper_bound(self, const int32_t* positions, int n) noexcept nogil
     cdef int make_sketch(self) noexcept nogil
     cdef Span narrow(self, const int32_t* codes, Span span) noexcept nogil

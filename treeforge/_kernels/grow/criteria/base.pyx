@@ -78,6 +78,9 @@ cdef class Criterion(Workspace):
     cdef double side_value(self, bint left) noexcept nogil:
         """What a side would predict, as `describe` gives it."""
 
+    cdef void add_stakes(self, const int32_t* positions, int n, Stake* sums) noexcept nogil:
+        """If the criterion `has_stakes`, write at `i + 1` the sum of these rows' stakes up to the i-th."""
+
     cdef double upper_bound(self, const int32_t* positions, int n) noexcept nogil:
         """No cut that parts some of these rows from all the others gains more than this."""
         return INFINITY

@@ -1,7 +1,7 @@
 from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t
 
-from treeforge._kernels.grow.criteria.base cimport Criterion
+from treeforge._kernels.grow.criteria.base cimport Criterion, Stake
 from treeforge._kernels.grow.criteria.coarse cimport Coarsener
 from treeforge._kernels.simd.vectors cimport Bins, ClassNode, PackedNode
 
@@ -14,6 +14,7 @@ cdef class ClassCounts(Criterion):
     cdef int n_present
     cdef int64_t* totals  # of each slot
     cdef int64_t* left
+    cdef Stake* class_stakes  # of each slot, for a unit of weight
     cdef ClassNode node  # the same, for the vector routines
     cdef int32_t* histogram  # a series of bins for each slot
     cdef int32_t* carries
@@ -28,6 +29,7 @@ cdef class ClassCounts(Criterion):
     cdef bint can_bin(self) noexcept nogil
     cdef void weigh_for_bins(self) noexcept nogil
     cdef void fill_histogram(self, const int32_t* codes, const Bins* bins) noexcept nogil
+    cdef double class_stake(self, double share) noexcept nogil
     cdef int32_t heaviest(self, int place) noexcept nogil
 
 

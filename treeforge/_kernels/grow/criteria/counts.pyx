@@ -24,6 +24,7 @@ cdef class ClassCounts(Criterion):
         self.present = <int32_t*>self.reserve(n_slots, sizeof(int32_t))
         self.totals = <int64_t*>self.reserve(n_slots, sizeof(int64_t))
         self.left = <int64_t*>self.reserve(n_slots, sizeof(int64_t))
+        self.class_stakes = <Stake*>self.reserve(n_slots, sizeof(Stake))
         cdef Py_ssize_t n_quads = (min(n_slots, MAX_BINNED_SLOTS) + 7) // 8
         self.histogram = <int32_t*>self.reserve(8 * n_quads * (MAX_BINS + PADDING), sizeof(int32_t))
         if strategy.packed_outputs and n_slots <= MAX_BINNED_SLOTS and n_quads < self.n_outputs:
@@ -173,6 +174,21 @@ cdef class ClassCounts(Criterion):
             memset(bins.rows, 0, bins.stride * sizeof(int32_t))
             simd.add_to_bins(codes, self.n, bins, NULL, NULL, bins.rows)
 
+    cdef double class_stake(self, double share) noexcept nogil:
+        """The stake of a unit of weight, in a class that has this share of the node."""
+
+    cdef void add_stakes(self, const int32_t* positions, int n, Stake* sums) noexcept nogil:
+        """Only of two classes does one pull against the other."""
+        cdef double stake
+        cdef int k
+        for k in range(self.n_present):
+            stake = self.class_stake(<double>self.totals[self.present[k]] / self.weight)
+            self.class_stakes[self.present[k]] = Stake(stake, 0, 0) if k or self.n_present > 2 else Stake(0, stake, 0)
+        if self.n_outputs == 1:  # spelt out, it leaves no inner loop
+            add_class_stakes(self, positions, n, 1, sums)
+        else:
+            add_class_stakes(self, positions, n, self.n_outputs, sums)
+
     cdef int count_responses(self) noexcept nogil:
         return 1 if self.n_present == 2 else min(self.n_present, <int>MAX_RESPONSES)
 
@@ -204,6 +220,23 @@ cdef class ClassCounts(Criterion):
             second += weight * (self.slots[i] == 1)
         value[0] = second / total
         return 0
+
+
+cdef inline void add_class_stakes(
+    ClassCounts self, const int32_t* positions, Py_ssize_t n, Py_ssize_t n_outputs, Stake* sums
+) noexcept nogil:
+    cdef Stake total = Stake(0, 0, 0)
+    cdef const Stake* stake
+    cdef double weight
+    cdef Py_ssize_t i, output
+    for i in range(n):
+        weight = fixed_weight(self, positions[i])
+        for output in range(n_outputs):
+            stake = &self.class_stakes[self.slots[output * self.pitch + positions[i]]]
+            total.above += weight * stake.above
+            total.below += weight * stake.below
+        total.weight += weight
+        sums[i + 1] = total
 
 
 cdef inline bint outweighs(ClassCounts self, int32_t a, int32_t b) noexcept nogil:

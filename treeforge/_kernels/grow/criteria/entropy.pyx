@@ -34,6 +34,7 @@ cdef class Entropy(ClassCounts):
     def __init__(self, labels, n_slots, strategy):
         ClassCounts.__init__(self, labels, n_slots, strategy)
         self.bounds_first, self.is_entropy = strategy.chi_squared_bound, True
+        self.has_stakes = True
         self.table = <int64_t*>self.reserve(MAX_TABLE, sizeof(int64_t))
 
     cdef int scan(self, const uint64_t* keys, int n, int32_t last_cut, Limits* limits, Cut* best) except -1 nogil:
@@ -84,6 +85,10 @@ cdef class Entropy(ClassCounts):
             if self.coarsener.is_rounded:  # one more unit of weight adds at most 1 + ln(2**31) to weight times entropy
                 self.shortcuts.bound_slack = 23.0 * self.n * self.n_outputs
         return True
+
+    cdef double class_stake(self, double share) noexcept nogil:
+        """Parted rows lose at most their own entropy, and the rest at most their chi-squared. This covers both."""
+        return ((1 - share) * (1 - log(share)) + 1e-9) * (self.scale if self.counts else 1)
 
     cdef int bound(self, const int32_t* codes, const Bins* bins, Bounds* bounds) except -1 nogil:
         self.fill_histogram(codes, bins)

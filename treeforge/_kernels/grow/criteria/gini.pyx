@@ -19,6 +19,9 @@ cdef class Gini(ClassCounts):
     cdef double least_quick_gain  # a lower one has lost too many digits in the subtraction
     cdef double farthest  # the node's weight times the greatest squared distance of a row from the class shares
 
+    def __cinit__(self):
+        self.has_stakes = True
+
     cdef int scan(self, const uint64_t* keys, int n, int32_t last_cut, Limits* limits, Cut* best) except -1 nogil:
         return scan_rows(self, keys, n, last_cut, limits, best)
 
@@ -85,6 +88,10 @@ cdef class Gini(ClassCounts):
             squares += imbalance * imbalance
         squares /= <double>self.left_weight * (self.weight - self.left_weight) * self.weight
         return min(squares, self.unbeatable_gain)
+
+    cdef double class_stake(self, double share) noexcept nogil:
+        """Its squared distance from the class shares, and a little for what cancels."""
+        return 1 - 2 * share + self.unsplit / (<double>self.weight * self.n_outputs) + 1e-9
 
     cdef double upper_bound(self, const int32_t* positions, int n) noexcept nogil:
         """At best, all their weight is of the rarest class."""
