@@ -20,11 +20,13 @@ from treeforge._kernels.grow.criteria.squared_error import SquaredError
 from treeforge._kernels.grow.feature_codes import FeatureCodes
 from treeforge._kernels.grow.grower import Grower
 from treeforge._kernels.grow.settings import Settings, Strategy
+from treeforge._kernels.grow.sparse_splitter import SparseSplitter
 from treeforge._kernels.grow.split_search import SplitSearch
 from treeforge._kernels.grow.splitter import Splitter
 from treeforge._kernels.table.columns import Columns
 from treeforge._kernels.table.layout import Dense, Sparse
 from treeforge._training.ranks import rank_columns
+from treeforge._training.sparse_index import index_sparse
 
 N_ROWS, N_FEATURES = 2000, 12
 BOUNDED = {"gini": Gini, "entropy": Entropy, "squared_error": SquaredError, "poisson": Poisson}
@@ -48,7 +50,8 @@ def measure_effort(name, strategy, is_sparse=False, weight=1, n_outputs=1, **lim
     criterion, sorter = CRITERIA[name](*targets, strategy), Sorter(N_ROWS, strategy.counting_rows)
     settings = Settings(max_features=N_FEATURES, strategy=strategy, **limits)
     features = FeatureCodes(Columns(table), ranks, SplitSearch(criterion, sorter), settings)
-    splitter = Splitter(features, ConstantFeatures(N_FEATURES, N_FEATURES, None), settings)
+    parts = features, ConstantFeatures(N_FEATURES), settings
+    splitter = SparseSplitter(*parts, index_sparse(table, 1, with_codes=True)) if is_sparse else Splitter(*parts)
     Grower(splitter, settings).grow(np.full(N_ROWS, weight, np.int32 if weight == 1 else float), 0)
     return criterion.effort | {"counting_sorts": sorter.n_counting_sorts}
 
@@ -82,6 +85,8 @@ SAVINGS = [
     ("chi_squared_bound", "poisson", "logarithmic_gains", 0.5),
     ("chi_squared_bound", "entropy", "logarithmic_gains", 0.5),
     ("sparse_bound", "gini", "orderings", 0.9),
+    ("sparse_bound", "entropy", "orderings", 0.9),
+    ("sparse_bound", "squared_error", "orderings", 0.9),
 ]
 # The switch, and what counts its uses.
 USES = [

@@ -23,7 +23,6 @@ from treeforge._kernels.grow.split_search import SplitSearch
 from treeforge._kernels.grow.splitter import Splitter
 from treeforge._kernels.table.columns import Columns
 from treeforge._kernels.table.layout import Ranks, Sparse, SparseIndex, Table, Targets
-from treeforge._kernels.table.sparse_entries import SparseEntries
 from treeforge._kernels.tree.arrays import Routing
 from treeforge._model.predictor import Predictor
 from treeforge._model.pruning import prune
@@ -119,11 +118,8 @@ class TreeBuilder:
         criterion = plan.task.start_criterion(self.criterion, plan.targets, settings.strategy)
         search = SplitSearch(criterion, Sorter(n_rows, settings.strategy.counting_rows))
         codes = FeatureCodes(Columns(plan.table), plan.ranks, search, settings)
-        if isinstance(plan.table, Sparse) and (index := plan.sparse_index):
-            constants = ConstantFeatures(n_features, settings.max_features, (index.row_features, index.row_starts))
-            splitter: Splitter = SparseSplitter(codes, constants, settings, SparseEntries(plan.table, index))
-        else:
-            splitter = Splitter(codes, ConstantFeatures(n_features, settings.max_features, None), settings)
+        parts = codes, ConstantFeatures(n_features), settings
+        splitter = Splitter(*parts) if plan.sparse_index is None else SparseSplitter(*parts, plan.sparse_index)
         self.grower = Grower(splitter, settings)
 
     def build(self, seed: int) -> Tree:

@@ -31,7 +31,7 @@ cdef class FeatureCodes(Workspace):
     cdef Field* fields  # of each feature, in the subtree's words
     cdef size_t row_pitch
     cdef int by_row_rows
-    cdef bint random_thresholds, bounds_sparse
+    cdef bint random_thresholds
     cdef double* values
 
     cdef uint64_t node_seed

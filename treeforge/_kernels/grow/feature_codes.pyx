@@ -9,7 +9,6 @@ from treeforge._kernels.grow.levels cimport look_up
 from treeforge._kernels.grow.random_thresholds cimport draw_queued_cuts, draw_threshold, find_code_above
 from treeforge._kernels.grow.split_search cimport MISSING_LEFT, MISSING_RIGHT, NO_MISSING, Ordering
 from treeforge._kernels.simd.vectors cimport ALWAYS, WHERE_MISSING, Extent, Screen, Span, Words, simd
-from treeforge._kernels.table.ranking cimport Ranking, rank
 
 import numpy as np
 
@@ -22,12 +21,12 @@ cdef enum:
 cdef class FeatureCodes(Workspace):
     """Turns a feature into codes that order the node's rows, and hands them to the split search.
 
-    Missing values, categories, random thresholds and sparse columns all end here: the search sees only codes.
+    Missing values, categories and random thresholds all end here: the search sees only codes.
     """
 
     def __init__(self, Columns columns, ranks, SplitSearch split_search, settings):
         self.columns, self.ranks, self.search = columns, ranks, split_search
-        self.random_thresholds, self.bounds_sparse = settings.random_thresholds, settings.strategy.sparse_bound
+        self.random_thresholds = settings.random_thresholds
         split_search.screen.has_single_cuts = self.random_thresholds
         self.features = <Feature*>self.reserve(columns.n_features, sizeof(Feature))
         self.values = <double*>self.reserve(columns.n_rows, sizeof(double))
@@ -63,26 +62,14 @@ cdef class FeatureCodes(Workspace):
         if column.n_levels:
             return try_random_levels(self) if self.random_thresholds else try_levels(self)
         if column.width:
-            ordering.n_coded, ordering.span = self.n, gather(self, column, self.rows, self.n, ordering.codes)
+            ordering.span = gather(self, column, self.rows, self.n, ordering.codes)
             if self.random_thresholds and self.has_singles:
                 return try_random_rank(self, column, <float*>self.code_values[feature])
             if self.random_thresholds:
                 return try_random_rank(self, column, <double*>self.code_values[feature])
             return try_ranks(self, column.has_missing and ordering.span.low == 0)
-
-        ordering.n_coded, ordering.positions = self.columns.find(feature, self.rows, self.n), self.columns.positions
-        if ordering.n_coded == 0:
-            return False
-        if self.bounds_sparse and ordering.n_coded < self.n:
-            if self.search.criterion.upper_bound(ordering.positions, ordering.n_coded) < self.search.known_gain:
-                return True
-        self.columns.read(feature, self.rows, ordering.n_coded, self.values)
-        if self.random_thresholds:
-            return try_random_threshold(self, mix(self.node_seed - draw))
-        cdef Ranking ranking
-        rank(self.values, n_codes(self), ordering.codes, self.search.sorter, &ranking)
-        ordering.span = Span(0, ranking.highest)
-        return try_ranks(self, ranking.has_missing)
+        self.columns.read(feature, self.rows, self.n, self.values)  # only random thresholds do without ranks
+        return try_random_threshold(self, mix(self.node_seed - draw))
 
     cdef int queue_features(self, const Draw* draws, int n_draws, ConstantFeatures constants) noexcept nogil:
         """A quicker `try_feature` for a screened node of a subtree. Return how many of the draws it has dealt with."""
@@ -132,10 +119,6 @@ cdef inline Span gather(
     return simd.gather(column.by_row, self.row_pitch, column.shift, column.mask, rows, n, codes)
 
 
-cdef inline int n_codes(FeatureCodes self) noexcept nogil:
-    return min(self.search.next.n_coded + 1, self.n)
-
-
 cdef inline int try_ranks(FeatureCodes self, bint has_missing) except -1 nogil:
     if self.search.next.span.low == self.search.next.span.high:
         return False
@@ -150,7 +133,7 @@ cdef int try_missing_on_both_sides(FeatureCodes self) except -1 nogil:
     """Move the missing values from code zero to just above the others, and in a second ordering to just below."""
     cdef Ordering first = self.search.next[0]
     cdef int32_t low = INT32_MAX, high = first.span.high
-    cdef int i, n = n_codes(self)
+    cdef int i, n = self.n
     for i in range(n):
         first.codes[i] = first.codes[i] if first.codes[i] else high + 1
         low = min(low, first.codes[i])
@@ -163,7 +146,6 @@ cdef int try_missing_on_both_sides(FeatureCodes self) except -1 nogil:
     for i in range(n):
         second.codes[i] = low - 1 if first.codes[i] > high else first.codes[i]
     second.feature, second.draw, second.direction = first.feature, first.draw, first.direction
-    second.n_coded, second.positions = first.n_coded, first.positions
     second.span, second.missing = Span(low - 1, high), MISSING_LEFT
     second.first_cut = low + 1  # missing against present was the first ordering's last cut
     return self.search.try_next()
@@ -171,9 +153,9 @@ cdef int try_missing_on_both_sides(FeatureCodes self) except -1 nogil:
 
 cdef int try_random_threshold(FeatureCodes self, uint64_t random) except -1 nogil:
     cdef Ordering* ordering = self.search.next
-    if not draw_threshold(ordering, simd.extent(self.values, n_codes(self)), random):
+    if not draw_threshold(ordering, simd.extent(self.values, self.n), random):
         return False
-    simd.compare(self.values, n_codes(self), ordering.threshold, ordering.missing == MISSING_LEFT, ordering.codes)
+    simd.compare(self.values, self.n, ordering.threshold, ordering.missing == MISSING_LEFT, ordering.codes)
     self.search.try_cut(1)
     return True
 
@@ -204,7 +186,7 @@ cdef int try_levels(FeatureCodes self) except -1 nogil:
     cdef int32_t feature = ordering.feature
     cdef const int32_t* groups = ordering.codes
     cdef int response, n_responses, draw = ordering.draw
-    ordering.n_coded, ordering.span = self.n, read_groups(self, feature, self.rows, self.n, ordering.codes)
+    ordering.span = read_groups(self, feature, self.rows, self.n, ordering.codes)
     if ordering.span.high - ordering.span.low <= 1:  # one way to divide them, or none
         return try_ranks(self, False)
 
@@ -217,7 +199,7 @@ cdef int try_levels(FeatureCodes self) except -1 nogil:
             self.search.try_next()
             ordering, groups = self.search.next, self.levels.groups
             ordering.feature, ordering.draw, ordering.direction, ordering.missing = feature, draw, 0, NO_MISSING
-            ordering.n_coded, ordering.first_cut = self.n, 0
+            ordering.first_cut = 0
         if n_responses == 1 or self.level_orders is None:  # else the tree's orders add the responses taken together
             return True
 
@@ -236,7 +218,6 @@ cdef int try_random_levels(FeatureCodes self) except -1 nogil:
     cdef uint64_t random = mix(self.node_seed - ordering.draw)
     cdef const int32_t* order = choose_order(drawn_orders(self, ordering.feature), next_fraction(&random))
     span = look_up(order, ordering.codes, self.n, ordering.codes)
-    ordering.n_coded = self.n
     self.search.try_cut(span.low + 1 + next_below(&random, span.high - span.low))
     return True
 

@@ -22,7 +22,7 @@ class Strategy:
     chi_squared_bound: bool = True  # rule out cuts before taking logarithms, for Poisson and entropy
     median_lists: bool = True  # score all cuts at once for absolute error, where weights are small and whole
     packed_outputs: bool = True  # count the classes of several outputs in one pass
-    sparse_bound: bool = True  # pass over a sparse column that has too few entries in the node to win
+    sparse_bound: bool = True  # pass over a sparse column whose entries in the node have too little at stake to win
 
 
 # With one cut for each feature, the screen costs little, and no other way of trying many cuts repays itself.

@@ -176,7 +176,7 @@ cdef void spread_codes(SparseSearch self, int draw, MissingSide missing) noexcep
     cdef int32_t zero = self.codes[self.column.count]
     cdef Py_ssize_t i, n = self.criterion.n
     ordering.feature, ordering.draw, ordering.direction = self.column.feature, draw, direction(self)
-    ordering.missing, ordering.first_cut, ordering.n_coded = missing, 0, n
+    ordering.missing, ordering.first_cut = missing, 0
     for i in range(n):
         codes[i] = zero
     for i in range(self.column.count):

@@ -7,6 +7,7 @@ from treeforge._kernels.grow.nodes cimport Node
 from treeforge._kernels.grow.sparse_bounds cimport SparseBounds
 from treeforge._kernels.grow.sparse_search cimport SparseSearch
 from treeforge._kernels.grow.splitter cimport Splitter
+from treeforge._kernels.grow.survey cimport Survey
 from treeforge._kernels.simd.compiler cimport prefetch
 from treeforge._kernels.table.sparse_entries cimport Found, SparseEntries
 
@@ -18,6 +19,7 @@ cdef enum:
 cdef class SparseSplitter(Splitter):
     """Draws the same features as `Splitter`, but in large batches, since most have too few entries in a node to win."""
 
+    cdef Survey survey
     cdef SparseEntries entries
     cdef SparseBounds bounds  # None where the criterion or the strategy has none
     cdef SparseSearch sparse
@@ -32,18 +34,26 @@ cdef class SparseSplitter(Splitter):
     cdef Found columns[BATCH]
     cdef double upper_bounds[BATCH]
 
-    def __init__(self, features, constants, settings, SparseEntries entries):
+    def __init__(self, features, constants, settings, index):
         Splitter.__init__(self, features, constants, settings)
-        self.entries, self.sparse = entries, SparseSearch(entries, self.search, settings)
+        self.may_screen = False
+        self.survey = Survey(index, self.n_features, self.max_features)
+        self.entries = SparseEntries(self.features.columns.table, index)
+        self.sparse = SparseSearch(self.entries, self.search, settings)
         if settings.strategy.sparse_bound and self.criterion.has_stakes:
-            self.bounds = SparseBounds(entries, self.criterion)
+            self.bounds = SparseBounds(self.entries, self.criterion)
         self.drawn = <int32_t*>self.reserve(self.n_features, sizeof(int32_t))
+
+    cdef void start_tree(self, uint64_t seed) noexcept nogil:
+        Splitter.start_tree(self, seed)
+        self.survey.start_tree()
 
     cdef int find_cut(self, const Node* node) except -1 nogil:
         cdef int size, n_drawn = 0
         cdef bint is_extra
         self.random, self.last_draw = node.seed, self.n_drawable
-        self.constants.visit(self.criterion.rows, node.start, node.n)
+        self.constants.visit(node.start, node.n)
+        self.survey.visit(self.criterion.rows, self.constants.node)
         self.sparse.start_node(node.seed)
         while n_drawn < self.last_draw:
             is_extra = n_drawn >= self.max_features
@@ -99,8 +109,8 @@ cdef inline int draw_batch(SparseSplitter self, Py_ssize_t start, Py_ssize_t sto
     cdef int32_t* drawable = self.drawable
     cdef int32_t* drawn = self.drawn
     cdef int32_t* draws = self.candidate_draws
-    cdef const uint8_t* stamps = self.constants.stamps
-    cdef uint8_t lowest_stamp = self.constants.stamp if self.constants.is_surveyed else 0
+    cdef const uint8_t* stamps = self.survey.stamps
+    cdef uint8_t lowest_stamp = self.survey.lowest_stamp
     cdef const int32_t* indices = self.entries.indices
     cdef Stretch node = self.constants.node
     cdef uint64_t random = self.random

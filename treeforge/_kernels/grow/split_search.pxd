@@ -21,8 +21,6 @@ cdef struct Ordering:  # one way to order the node's rows
     int32_t* codes
     Span span
     int32_t first_cut  # lower ones are not tried
-    int n_coded  # below the node's size for a sparse column: one more code then stands for the other rows
-    const int32_t* positions  # of a sparse column's coded rows
 
     Bins bins
     double upper_bound

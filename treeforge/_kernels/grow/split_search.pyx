@@ -3,7 +3,7 @@ from libc.stdint cimport INT32_MAX, uint64_t
 from libc.string cimport memcpy
 
 from treeforge._kernels.common.numbers cimport bit_length
-from treeforge._kernels.common.sorting cimport code_of, make_key, position_of
+from treeforge._kernels.common.sorting cimport make_key
 from treeforge._kernels.grow.criteria.base cimport MAX_BINS, Shortcuts, true_weight
 from treeforge._kernels.simd.vectors cimport (
     COPIES, CUT_PITCH, NOT_SKETCHED, ROW_PITCH, SCREEN_ORDERINGS, SKETCHED, Bounds, Cuts, Draw, Queued, Span, simd
@@ -67,8 +67,7 @@ cdef class SplitSearch(Workspace):
         self.criterion.effort.orderings += 1
         if self.is_screened:
             return enqueue(self, ordering)
-        cdef bint is_sparse = ordering.n_coded < self.criterion.n
-        cdef bint has_shortcuts = not (is_sparse or ordering.direction or limits.min_weight)
+        cdef bint has_shortcuts = not (ordering.direction or limits.min_weight)
         cdef bint has_one_cut = ordering.span.high - ordering.span.low == 1
         if has_shortcuts and shortcuts.max_bins and not has_one_cut:
             return bound_gains(self, ordering)
@@ -87,7 +86,7 @@ cdef class SplitSearch(Workspace):
         return 0
 
     cdef int try_cut(self, int32_t cut) except -1 nogil:
-        """Try only one cut of the next ordering. If that is sparse, it may have no codes but the two beside it."""
+        """Try only one cut of the next ordering."""
         cdef Ordering* ordering = self.next
         self.criterion.effort.orderings += 1
         ordering.span = Span(cut - 1, cut)
@@ -159,7 +158,7 @@ cdef inline void take_queued(SplitSearch self, int place, int32_t cut) noexcept 
 
 cdef inline void restore(SplitSearch self, Ordering* ordering, const Queued* queued) noexcept nogil:
     ordering.feature, ordering.draw, ordering.threshold = queued.draw.feature, queued.draw.number, queued.threshold
-    ordering.missing, ordering.n_coded = <MissingSide>queued.missing, self.criterion.n
+    ordering.missing = <MissingSide>queued.missing
     ordering.direction = ordering.first_cut = 0
 
 
@@ -230,7 +229,7 @@ cdef inline bint improves_best(SplitSearch self, Ordering* ordering) noexcept no
     if ordering.cut.gain == best.gain and ordering.draw == self.best.draw:
         # The same feature with its missing values on the other side: only a lower threshold wins.
         if ordering.cut.code >= best.code or not simd.select(
-            ordering.codes, min(ordering.n_coded + 1, self.criterion.n), ordering.cut.code, best.code, self.positions
+            ordering.codes, self.criterion.n, ordering.cut.code, best.code, self.positions
         ):
             return False
     ordering.middle, self.known_gain = self.limits.middle, max(self.known_gain, ordering.cut.gain)
@@ -238,8 +237,6 @@ cdef inline bint improves_best(SplitSearch self, Ordering* ordering) noexcept no
 
 
 cdef inline int scan_all(SplitSearch self, Ordering* ordering) except -1 nogil:
-    if ordering.n_coded < self.criterion.n:
-        return scan_sparse(self, ordering)
     self.criterion.clear()
     return scan_cuts(self, ordering, 0, ordering.span.low + 1, ordering.span.high)
 
@@ -255,29 +252,6 @@ cdef int scan_cuts(SplitSearch self, Ordering* ordering, int32_t taken, int32_t 
             keys[i] = make_key(ordering.codes[self.positions[i]], self.positions[i])
         self.sorter.sort(keys, n, first, last - 1)
     return self.criterion.scan(keys, n, last, &self.limits, &ordering.cut)
-
-
-cdef int scan_sparse(SplitSearch self, Ordering* ordering) except -1 nogil:
-    """Scan the rows below the zeros and those above them. The zeros themselves cross by subtraction."""
-    cdef uint64_t* keys = self.sorter.keys
-    cdef int32_t zero = ordering.codes[ordering.n_coded]
-    cdef int i, n = 0, n_below = 0
-    for i in range(ordering.n_coded):
-        keys[n] = make_key(ordering.codes[i], ordering.positions[i])
-        n += ordering.codes[i] != zero
-        n_below += ordering.codes[i] < zero
-    self.sorter.sort(keys, n, ordering.span.low, ordering.span.high)
-    if n_below:
-        self.criterion.clear()
-        self.criterion.scan(keys, n_below, zero, &self.limits, &ordering.cut)
-    if n_below < n:
-        for i in range(n_below, n):
-            self.positions[i - n_below] = position_of(keys[i])
-        self.criterion.clear()
-        self.criterion.move_rows(self.positions, n - n_below)
-        self.criterion.swap_sides()
-        self.criterion.scan(keys + n_below, n - n_below, code_of(keys[n - 1]), &self.limits, &ordering.cut)
-    return 0
 
 
 cdef int bound_gains(SplitSearch self, Ordering* ordering) except -1 nogil:

@@ -25,7 +25,7 @@ cdef class Splitter(Workspace):
         self.swaps = <int32_t*>self.reserve(self.n_features, sizeof(int32_t))
         self.draws = <Draw*>self.reserve(DRAWS_AT_ONCE, sizeof(Draw))
         self.level_sets, self.subtree = np.empty(0, np.int32), features.subtree
-        self.may_screen = not (features.columns.is_sparse or settings.min_weight_fraction_leaf)
+        self.may_screen = not settings.min_weight_fraction_leaf
         self.may_queue = self.subtree is not None and not self.criterion.narrows_cuts
 
     cdef void start_tree(self, uint64_t seed) noexcept nogil:
@@ -56,8 +56,7 @@ cdef class Splitter(Workspace):
         if node.depth == 0 and self.features.level_orders is not None:
             self.search.load()
             self.features.level_orders.start_tree(node.seed)
-        self.features.columns.start_node(rows, node.n)
-        self.constants.visit(rows, node.start, node.n)
+        self.constants.visit(node.start, node.n)
         self.search.start_node()
         if self.subtree is not None:
             self.subtree.visit(rows, node.start, node.n)
@@ -67,11 +66,7 @@ cdef class Splitter(Workspace):
             n_drawn = stop
         count_work(&self.criterion.work, node.n * self.criterion.n_outputs + n_drawn)
         unshuffle(self.drawable, self.swaps, n_drawn)
-        cdef bint found = self.search.finish_node()
-        if found and self.search.best.n_coded < node.n:
-            spread_codes(self, rows, node.n)
-        self.features.columns.end_node(rows, node.n)
-        return found
+        return self.search.finish_node()
 
     cdef int divide(self, const Node* node, Split* split) except -1 nogil:
         """Partition the node's rows by the cut that `find_cut` found, and describe it."""
@@ -149,19 +144,6 @@ cdef inline bint is_unbeatable(Splitter self) noexcept nogil:
 
 cdef inline void swap(int32_t* items, int i, int j) noexcept nogil:
     items[i], items[j] = items[j], items[i]
-
-
-cdef void spread_codes(Splitter self, const int32_t* rows, int n) noexcept nogil:
-    """Give the winning sparse column a code for every row."""
-    cdef Ordering* best = self.search.best
-    cdef int32_t* codes = self.search.next.codes
-    cdef int i
-    self.features.columns.find(best.feature, rows, n)
-    for i in range(n):
-        codes[i] = best.codes[best.n_coded]
-    for i in range(best.n_coded):
-        codes[self.features.columns.positions[i]] = best.codes[i]
-    best.codes, self.search.next.codes = codes, best.codes
 
 
 cdef int list_levels(Splitter self, const int32_t* rows, int n, Split* split) except -1 nogil:

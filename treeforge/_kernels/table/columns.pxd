@@ -13,12 +13,6 @@ cdef class Columns(Workspace):
     cdef const double[::1] data
     cdef const int32_t[::1] indices
     cdef const int64_t[::1] indptr
-    cdef int32_t* place  # of each row in the node, plus one; zero for rows outside it
-    cdef int32_t* positions  # in the node, of the entries last found
-    cdef int32_t* offsets  # in the column, of the same
 
-    cdef void start_node(self, const int32_t* rows, int n) noexcept nogil
-    cdef void end_node(self, const int32_t* rows, int n) noexcept nogil
-    cdef int find(self, int feature, const int32_t* rows, int n) noexcept nogil
-    cdef void read(self, int feature, const int32_t* rows, int count, double* values) noexcept nogil
+    cdef void read(self, int feature, const int32_t* rows, int n, double* values) noexcept nogil
     cdef double value(self, int feature, int32_t row) noexcept nogil

@@ -75,7 +75,6 @@ cdef class Criterion(Workspace):
 
     # Shortcuts, which are optional.
     cdef void add_stakes(self, const int32_t* positions, int n, Stake* sums) noexcept nogil
-    cdef double upper_bound(self, const int32_t* positions, int n) noexcept nogil
     cdef int make_sketch(self) noexcept nogil
     cdef Span narrow(self, const int32_t* codes, Span span) noexcept nogil
     cdef int try_all_cuts(self, const int32_t* codes, const Limits* limits, Cut* best) except -1 nogil

@@ -81,10 +81,6 @@ cdef class Criterion(Workspace):
     cdef void add_stakes(self, const int32_t* positions, int n, Stake* sums) noexcept nogil:
         """If the criterion `has_stakes`, write at `i + 1` the sum of these rows' stakes up to the i-th."""
 
-    cdef double upper_bound(self, const int32_t* positions, int n) noexcept nogil:
-        """No cut that parts some of these rows from all the others gains more than this."""
-        return INFINITY
-
     cdef int make_sketch(self) noexcept nogil:
         """Fill `sketch` if the node is small enough for the screen. It then seldom needs loading.
 

@@ -17,7 +17,6 @@ cdef class Gini(ClassCounts):
     cdef int64_t left_squares, right_squares
     cdef double unsplit
     cdef double least_quick_gain  # a lower one has lost too many digits in the subtraction
-    cdef double farthest  # the node's weight times the greatest squared distance of a row from the class shares
 
     def __cinit__(self):
         self.has_stakes = True
@@ -28,12 +27,10 @@ cdef class Gini(ClassCounts):
     cdef int load(self) except -1 nogil:
         if not ClassCounts.load(self):
             return False
-        cdef double squares = 0, weight = self.weight, rarest = weight, product
+        cdef double squares = 0, weight = self.weight, product
         cdef int k
         for k in range(self.n_present):
             squares += <double>self.totals[self.present[k]] * self.totals[self.present[k]]
-            rarest = min(rarest, <double>self.totals[self.present[k]])
-        self.farthest = self.n_outputs * (weight - 2 * rarest) + squares / weight
         self.unsplit = squares / weight
         self.gain_unit = self.weight_unit / self.n_outputs
         self.is_incremental = weight * weight * self.n_outputs < 4e18
@@ -92,14 +89,6 @@ cdef class Gini(ClassCounts):
     cdef double class_stake(self, double share) noexcept nogil:
         """Its squared distance from the class shares, and a little for what cancels."""
         return 1 - 2 * share + self.unsplit / (<double>self.weight * self.n_outputs) + 1e-9
-
-    cdef double upper_bound(self, const int32_t* positions, int n) noexcept nogil:
-        """At best, all their weight is of the rarest class."""
-        cdef int64_t weight = 0
-        cdef int i
-        for i in range(n):
-            weight += fixed_weight(self, positions[i])
-        return self.farthest * weight / (self.weight - weight) + 1e-9 * self.weight * self.n_outputs
 
     cdef void offer_bins(self) noexcept nogil:
         self.weigh_for_bins()
