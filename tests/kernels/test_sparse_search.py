@@ -45,6 +45,11 @@ def test_any_settings(criterion, random_thresholds, shape):
     assert grows_as_if_dense(Case(criterion, 400, COLUMNS, **SHAPES[shape]), random_thresholds=random_thresholds)
 
 
+@pytest.mark.parametrize("shape", SHAPES)
+def test_entries_ranked_within_each_node(shape):
+    assert grows_as_if_dense(Case("gini", 400, COLUMNS, **SHAPES[shape]), n_trees=0)
+
+
 @pytest.mark.parametrize("criterion", BOUNDED)
 @pytest.mark.parametrize("weights", WEIGHTS)
 def test_no_weights_or_targets_make_a_bound_rule_out_the_winner(criterion, weights):
@@ -72,11 +77,12 @@ def test_a_table_without_entries_grows_a_leaf(random_thresholds):
 @pytest.mark.parametrize("n_threads", [1, 3])
 def test_the_index_describes_the_table(n_threads):
     X = thin_out(problems.make_features(np.random.default_rng(0), 30_000, COLUMNS[:20], 0.1))
-    index = index_sparse(read_by_column(X), n_threads, with_codes=True)
+    index = index_sparse(read_by_column(X), n_threads, with_codes=True, with_values=True)
 
-    by_row = sparse.csr_array((np.ones(X.nnz), index.row_features, index.row_starts), X.shape).tocsc()
-    assert np.array_equal(by_row.indices, X.indices)
-    assert np.array_equal(by_row.indptr, X.indptr)
+    by_row = X.tocsr()
+    assert np.array_equal(index.row_features, by_row.indices)
+    assert np.array_equal(index.row_starts, by_row.indptr)
+    assert np.array_equal(index.row_values, by_row.data, equal_nan=True)
     assert 0 < index.bitmaps.nbytes <= 2 * X.nnz
     for feature, bitmap in enumerate(index.bitmap_of):
         start, stop = X.indptr[feature : feature + 2]

@@ -119,6 +119,11 @@ class Task(StaysAligned, ABC):
         """The leaves of the tree when pruning has made leaves of these nodes."""
         raise ValueError(f"Pruning does not apply to a model for {self.name}.")
 
+    @property
+    def applies_trees(self) -> bool:
+        """Whether `fill_leaves` calls `apply`."""
+        return False
+
     def fill_leaves(self, tree: Tree, bag: Bag, targets: Targets, apply: Callable[[], NDArray[np.intp]]) -> Tree:
         """The last step, after pruning. `apply` gives the leaf's node for each training row."""
         return tree

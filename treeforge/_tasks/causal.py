@@ -43,6 +43,10 @@ class HonestRegression(Regression):
     def build_leaves(self, grower: Grower, n_rows: NDArray[np.int32]) -> ValueLeaves:
         return ValueLeaves(n_rows, np.empty(0), np.empty(0), np.empty(0))  # `fill_leaves` makes them
 
+    @property
+    def applies_trees(self) -> bool:
+        return True
+
     def fill_leaves(self, tree: Tree, bag: Bag, targets: Targets, apply: Callable[[], NDArray[np.intp]]) -> Tree:
         rows = np.flatnonzero(bag.filling)
         nodes, weights = apply()[rows], bag.filling[rows].astype(np.float64)

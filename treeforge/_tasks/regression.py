@@ -72,6 +72,10 @@ class Regression(Task):
             tree.count_rows()[is_leaf].astype(np.int32), weight[is_leaf], value[is_leaf], impurity[is_leaf]
         )
 
+    @property
+    def applies_trees(self) -> bool:
+        return self.keep_targets
+
     def fill_leaves(self, tree: Tree, bag: Bag, targets: Targets, apply: Callable[[], NDArray[np.intp]]) -> Tree:
         if not self.keep_targets:
             return tree

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from functools import partial
 from typing import Any
 
@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treeforge._data.schema import Schema
-from treeforge._data.sparse import by_row
 from treeforge._kernels.common.aligned import StaysAligned
 from treeforge._kernels.common.sorting import Sorter
 from treeforge._kernels.grow import to_arrays
@@ -28,13 +27,14 @@ from treeforge._model.predictor import Predictor
 from treeforge._model.pruning import prune
 from treeforge._model.task import Task
 from treeforge._model.tree import Tree
-from treeforge._parallel import Derived
 from treeforge._sampling.sampler import Sampler
 from treeforge._training.ranks import rank_columns
 from treeforge._training.settings import Arguments, plan_settings
 from treeforge._training.sparse_index import index_sparse
 
 READS_PER_RANK = 24  # random thresholds repay the ranking of a cell if they would read it so often
+READS_PER_SPARSE_RANK = 2  # likewise the best cuts of a sparse table, whose nodes can also rank their own entries
+SPARSE_SKEW = 6  # a sparse column parts few rows from many, so a tree is about so much deeper than a balanced one
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,12 +62,14 @@ class TreePlan(StaysAligned):
     settings: Settings
     ccp_alpha: float = 0.0
     build_on_copy: Callable[["TreePlan", int], Tree] | None = None
-    derived: Derived = field(default_factory=Derived)
 
     @property
     def by_row(self) -> Sparse | None:
-        """A sparse table once more, for the few tasks that read whole rows."""
-        return self.derived.get("by_row", partial(by_row, self.table)) if isinstance(self.table, Sparse) else None
+        """A sparse table once more. It must have been indexed for reading rows."""
+        if (index := self.sparse_index) is None:
+            return None
+        assert len(index.row_values) == len(index.row_features)
+        return Sparse(index.row_values, index.row_features, index.row_starts, self.table.shape)
 
     def start_builder(self) -> Callable[[int], Tree]:
         """One thread's function from a seed to its tree."""
@@ -83,16 +85,20 @@ def plan_trees(arguments: Arguments, data: TrainingSet, n_threads: int, n_trees:
     task.find_criterion(tree.criterion).check_targets(targets, sampler.weights)
     settings = plan_settings(arguments, data.schema, task, sampler.n_weighted_rows)
     alpha, build_on_copy = float(tree.ccp_alpha), arguments.build_on_copy
-    index, ranks = index_table(table, settings, sampler, 0 if build_on_copy else n_trees, n_threads)
+    reads_rows = build_on_copy is not None or task.applies_trees
+    index, ranks = index_table(table, settings, sampler, 0 if build_on_copy else n_trees, n_threads, reads_rows)
     return TreePlan(table, index, ranks, task, targets, sampler, tree.criterion, settings, alpha, build_on_copy)
 
 
 def index_table(
-    table: Table, settings: Settings, sampler: Sampler, n_trees: int, n_threads: int
+    table: Table, settings: Settings, sampler: Sampler, n_trees: int, n_threads: int, reads_rows: bool = False
 ) -> tuple[SparseIndex | None, Ranks | None]:
     """A plan's `sparse_index` and `ranks`, for so many trees that grow on the table itself."""
     if isinstance(table, Sparse):
-        return index_sparse(table, n_threads, not settings.random_thresholds) if n_trees else None, None
+        may_rank = not (settings.random_thresholds or reads_rows)  # the rows' values take the codes' room
+        n_reads = n_trees * _count_reads(settings, sampler, SPARSE_SKEW) if may_rank else 0
+        with_codes = READS_PER_SPARSE_RANK * table.shape[1] <= n_reads
+        return index_sparse(table, n_threads, with_codes, with_values=reads_rows), None
     features = np.arange(table.shape[1])
     if not settings.random_thresholds:
         return None, rank_columns(table, features, n_threads)
@@ -102,10 +108,10 @@ def index_table(
     return None, None
 
 
-def _count_reads(settings: Settings, sampler: Sampler) -> float:
+def _count_reads(settings: Settings, sampler: Sampler, skew: float = 1) -> float:
     """About how many cells a tree reads, for each row of the table."""
     n_rows = int(np.count_nonzero(sampler.mark_bag(0)))
-    depth = min(settings.max_depth or math.inf, math.log2(min(settings.max_leaf_nodes or n_rows, n_rows) or 1))
+    depth = min(settings.max_depth or math.inf, skew * math.log2(min(settings.max_leaf_nodes or n_rows, n_rows) or 1))
     return depth * settings.max_features * n_rows / sampler.n_rows
 
 

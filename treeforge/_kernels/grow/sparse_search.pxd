@@ -24,7 +24,6 @@ cdef class SparseSearch(Workspace):
     cdef Found column  # the one being searched
     cdef double* values  # of its entries, and then of the other rows
     cdef int32_t* codes  # likewise
-    cdef int32_t* moved
 
     cdef uint64_t node_seed
     cdef Leader leader

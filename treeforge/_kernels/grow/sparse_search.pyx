@@ -6,6 +6,7 @@ from treeforge._kernels.common.sorting cimport make_key
 from treeforge._kernels.grow.random_thresholds cimport draw_threshold
 from treeforge._kernels.grow.split_search cimport MISSING_LEFT, MISSING_RIGHT, NO_MISSING, Ordering
 from treeforge._kernels.simd.vectors cimport Span, simd
+from treeforge._kernels.table.sparse_indexing cimport rank_entries
 
 cdef enum:
     MISSING_CODE = 0
@@ -24,7 +25,6 @@ cdef class SparseSearch(Workspace):
         self.directions, self.random_thresholds = settings.monotonic, settings.random_thresholds
         self.values = <double*>self.reserve(entries.n_rows, sizeof(double))
         self.codes = <int32_t*>self.reserve(entries.n_rows, sizeof(int32_t))
-        self.moved = <int32_t*>self.reserve(entries.n_rows, sizeof(int32_t))
 
     cdef void start_node(self, uint64_t seed) noexcept nogil:
         """Begin with the node that the criterion has loaded."""
@@ -47,7 +47,7 @@ cdef class SparseSearch(Workspace):
             if self.random_thresholds:
                 compare_to_threshold(self, leader.draw)
             else:
-                self.entries.read_codes(&self.column, self.codes)
+                read_codes(self)
                 if leader.missing == MISSING_RIGHT:
                     replace_code(self, MISSING_CODE, find_span(self).high + 1)
             spread_codes(self, leader.draw, leader.missing)
@@ -57,7 +57,7 @@ cdef class SparseSearch(Workspace):
 
 cdef int try_ranks(SparseSearch self, int draw) except -1 nogil:
     cdef Cut cut = Cut(gain_to_beat(self, draw), 0, 0)
-    self.entries.read_codes(&self.column, self.codes)
+    read_codes(self)
     cdef Span span = find_span(self)
     if span.low == span.high:
         return False
@@ -71,6 +71,15 @@ cdef int try_ranks(SparseSearch self, int draw) except -1 nogil:
         scan_entries(self, span, 0, &cut)
         offer(self, draw, NO_MISSING, cut)
     return True
+
+
+cdef inline int read_codes(SparseSearch self) except -1 nogil:
+    """A table that has no codes is ranked within the node."""
+    if self.entries.codes.shape[0]:
+        self.entries.read_codes(&self.column, self.codes)
+        return 0
+    self.entries.read_values(&self.column, self.values)
+    return rank_entries(self.values, n_codes(self), self.codes, self.search.sorter)
 
 
 cdef int try_missing_on_both_sides(SparseSearch self, int draw, int32_t high) except -1 nogil:
@@ -121,7 +130,7 @@ cdef int try_random_threshold(SparseSearch self, int draw) except -1 nogil:
     else:
         move_all_but(self, 0, 1)
         self.criterion.swap_sides()
-    self.criterion.scan(NULL, 0, 1, &self.search.limits, &cut)
+    self.criterion.scan(self.search.sorter.keys, 0, 1, &self.search.limits, &cut)
     offer(self, draw, self.search.next.missing, cut)
     return True
 
@@ -140,12 +149,13 @@ cdef inline void move_all_but(SparseSearch self, int32_t start, int32_t stop) no
     """Leave on the right only the entries whose code is at least `start` and below `stop`."""
     cdef const int32_t* codes = self.codes
     cdef const int32_t* positions = self.entries.positions + self.column.first
+    cdef int32_t* moved = self.search.positions
     cdef Py_ssize_t i, n = 0
     for i in range(self.column.count):
-        self.moved[n] = positions[i]
+        moved[n] = positions[i]
         n += (start <= codes[i]) & (codes[i] < stop)
     self.criterion.clear()
-    self.criterion.move_rows(self.moved, n)
+    self.criterion.move_rows(moved, n)
     self.criterion.swap_sides()
 
 

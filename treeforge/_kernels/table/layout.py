@@ -82,11 +82,12 @@ class SparseIndex(StaysAligned):
     """What trees need beside a sparse table by column.
 
     The longest columns have bitmaps, which find a row's entry in one step. A block of one is two words: a bit for each
-    of its rows, and where in the column its first entry is.
+    of its rows, and where in the column its first entry is. `row_values` and `codes` are empty unless asked for.
     """
 
     row_features: NDArray[np.int32]  # those that each row has entries for
     row_starts: NDArray[np.int64]
+    row_values: NDArray[np.float64]
     bitmap_of: NDArray[np.int32]  # each feature, or -1
     bitmaps: NDArray[np.uint32]
     codes: NDArray[np.int32]  # of each column's entries, and then of its zero; from one up, and zero where missing

@@ -1,17 +1,17 @@
 """Filling a sparse table's index; _training/sparse_index.py lays it out and shares the work among threads."""
 
-from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.stdint cimport int64_t, uint32_t
 
 from treeforge._kernels.common.interrupt cimport count_work
-from treeforge._kernels.common.sorting cimport Sorter
 from treeforge._kernels.simd.vectors cimport PADDING
 from treeforge._kernels.table.ranking cimport Ranking, rank
 
 import numpy as np
 
 
-def list_by_row(table, int32_t[::1] row_features, int64_t[::1] row_starts):
-    """List the features that each row has entries for. `row_starts` must be all zero."""
+def list_by_row(table, int32_t[::1] row_features, int64_t[::1] row_starts, double[::1] row_values):
+    """`row_starts` must be all zero. `row_values` may be empty."""
+    cdef const double[::1] data = table.data
     cdef const int32_t[::1] rows = table.indices
     cdef const int64_t[::1] starts = table.indptr
     cdef Py_ssize_t entry, row, feature
@@ -23,10 +23,12 @@ def list_by_row(table, int32_t[::1] row_features, int64_t[::1] row_starts):
             count_work(&work, starts[feature + 1] - starts[feature])
         for row in range(1, row_starts.shape[0]):
             row_starts[row] += row_starts[row - 1]
-        for feature in range(starts.shape[0] - 1):  # each row is filled from its end
+        for feature in range(starts.shape[0] - 2, -1, -1):  # each row is filled from its end
             for entry in range(starts[feature], starts[feature + 1]):
                 row_starts[rows[entry]] -= 1
                 row_features[row_starts[rows[entry]]] = feature
+                if row_values.shape[0]:
+                    row_values[row_starts[rows[entry]]] = data[entry]
             count_work(&work, starts[feature + 1] - starts[feature])
 
 
@@ -47,7 +49,7 @@ def fill_bitmaps(table, const int32_t[::1] bitmap_of, uint32_t[:, :, ::1] bitmap
             count_work(&work, starts[feature + 1] - starts[feature])
 
 
-def rank_entries(table, int32_t[::1] codes, Py_ssize_t first, Py_ssize_t stop):
+def fill_codes(table, int32_t[::1] codes, Py_ssize_t first, Py_ssize_t stop):
     """Give codes to the columns from `first` to `stop`."""
     cdef const double[::1] data = table.data
     cdef const int64_t[::1] starts = table.indptr
@@ -55,14 +57,23 @@ def rank_entries(table, int32_t[::1] codes, Py_ssize_t first, Py_ssize_t stop):
     cdef double[::1] values = np.empty(capacity + PADDING)
     cdef int32_t[::1] ranks = np.empty(capacity + PADDING, np.int32)
     cdef Sorter sorter = Sorter(capacity)
-    cdef Ranking ranking
     with nogil:
         for feature in range(first, stop):
             n = starts[feature + 1] - starts[feature]
             for i in range(n):
                 values[i] = data[starts[feature] + i]
             values[n] = 0
-            rank(&values[0], n + 1, &ranks[0], sorter, &ranking)
+            rank_entries(&values[0], n + 1, &ranks[0], sorter)
             for i in range(n + 1):
-                codes[starts[feature] + feature + i] = ranks[i] + (not ranking.has_missing)
+                codes[starts[feature] + feature + i] = ranks[i]
             count_work(&sorter.work, n + 1)
+
+
+cdef int rank_entries(const double* values, int n, int32_t* codes, Sorter sorter) except -1 nogil:
+    """Code zero is kept for missing values, whether or not there are any."""
+    cdef Ranking ranking
+    cdef Py_ssize_t i
+    rank(values, n, codes, sorter, &ranking)
+    for i in range(0 if ranking.has_missing else n):
+        codes[i] += 1
+    return 0
