@@ -3,7 +3,7 @@ from libc.string cimport memset
 from treeforge._kernels.grow.constant_features cimport holds
 
 cdef enum:
-    ENTRIES_PER_DRAW = 100  # a survey passes over this many in the time it takes to look into one column
+    ENTRIES_PER_DRAW = 250  # a survey passes over this many in the time it takes to look into one column
 
 
 cdef class Survey(Workspace):
@@ -13,7 +13,7 @@ cdef class Survey(Workspace):
         self.row_features, self.row_starts, self.n_features = index.row_features, index.row_starts, n_features
         self.stamps = <uint8_t*>self.reserve(n_features, sizeof(uint8_t))
         n_rows, n_entries = len(self.row_starts) - 1, len(self.row_features)
-        worthwhile_entries = min(n_features, <int64_t>max_features * ENTRIES_PER_DRAW)
+        worthwhile_entries = min(2 * n_features, <int64_t>max_features * ENTRIES_PER_DRAW)
         self.most_rows = min(n_rows, n_rows * worthwhile_entries // max(n_entries, 1))
 
     cdef void start_tree(self) noexcept nogil:
