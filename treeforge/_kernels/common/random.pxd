@@ -2,6 +2,8 @@
 
 from libc.stdint cimport uint32_t, uint64_t
 
+from treeforge._kernels.simd.compiler cimport multiply_high
+
 
 cdef inline uint64_t mix(uint64_t bits) noexcept nogil:
     bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9ULL
@@ -21,7 +23,7 @@ cdef inline uint64_t next_scaled(uint64_t* state, uint32_t n) noexcept nogil:
 
 
 cdef inline uint32_t next_below(uint64_t* state, uint32_t n) noexcept nogil:
-    return next_scaled(state, n) >> 32
+    return multiply_high(next_bits(state), n)
 
 
 cdef inline double next_fraction(uint64_t* state) noexcept nogil:

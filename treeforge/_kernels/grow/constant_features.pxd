@@ -1,10 +1,5 @@
-from libc.stdint cimport int32_t
-
 from treeforge._kernels.common.workspace cimport Workspace
-
-
-cdef struct Stretch:  # of the tree's rows
-    int32_t start, stop
+from treeforge._kernels.simd.vectors cimport Stretch
 
 
 cdef class ConstantFeatures(Workspace):

@@ -6,7 +6,7 @@ cdef class ConstantFeatures(Workspace):
 
     def __init__(self, Py_ssize_t n_features):
         self.n_features = n_features
-        self.constant_in = <Stretch*>self.reserve(n_features + 1, sizeof(Stretch))  # the last is never read
+        self.constant_in = <Stretch*>self.reserve(n_features + 1, sizeof(Stretch)) + 1  # that of -1 is never read
 
     cdef void start_tree(self) noexcept nogil:
         memset(self.constant_in, 0, self.n_features * sizeof(Stretch))

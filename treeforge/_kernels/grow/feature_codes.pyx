@@ -8,7 +8,7 @@ from treeforge._kernels.grow.level_orders cimport Orders, choose_order
 from treeforge._kernels.grow.levels cimport look_up
 from treeforge._kernels.grow.random_thresholds cimport draw_queued_cuts, draw_threshold, find_code_above
 from treeforge._kernels.grow.split_search cimport MISSING_LEFT, MISSING_RIGHT, NO_MISSING, Ordering
-from treeforge._kernels.simd.vectors cimport ALWAYS, WHERE_MISSING, Extent, Screen, Span, Words, simd
+from treeforge._kernels.simd.vectors cimport ALWAYS, WHERE_MISSING, Extent, Features, Screen, Span, simd
 
 import numpy as np
 
@@ -44,13 +44,13 @@ cdef class FeatureCodes(Workspace):
             for f in range(columns.n_features):
                 self.features[f].n_levels = n_levels[f]
         if ranks is not None:
-            locate_ranks(self, ranks.by_column, ranks.by_row, ranks.bits, ranks.has_missing)
             self.code_values = <void**>self.reserve(len(ranks.values), sizeof(void*))
             for f, values in enumerate(ranks.values):
                 self.code_values[f], self.has_singles = address(values), values.itemsize == sizeof(float)
             words_per_feature = min(simd.lanes // 2, 4)  # more are not worth moving
             if ranks.by_row.shape[1] // 4 <= settings.max_features * words_per_feature:
                 self.subtree = SubtreeCodes(ranks.by_row, settings.strategy.subtree_bytes)
+            locate_ranks(self, ranks.by_column, ranks.by_row, ranks.bits, ranks.has_missing)
             self.by_row_rows = min(ranks.break_even(settings.max_features) * settings.strategy.by_row_bias, INT32_MAX)
 
     cdef int try_feature(self, int32_t feature, int draw) except -1 nogil:
@@ -74,10 +74,9 @@ cdef class FeatureCodes(Workspace):
     cdef int queue_features(self, const Draw* draws, int n_draws, ConstantFeatures constants) noexcept nogil:
         """A quicker `try_feature` for a screened node of a subtree. Return how many of the draws it has dealt with."""
         cdef Screen* screen = &self.search.screen
-        cdef Words words = Words(self.subtree.words, self.subtree.pitch, self.fields, self.columns.n_features)
-        cdef Span node = Span(constants.node.start, constants.node.stop)
+        cdef Features node = Features(self.subtree.words, self.fields, constants.constant_in, constants.node)
         cdef int first = screen.count
-        n_draws = simd.queue_features(screen, &words, self.n, draws, n_draws, <Span*>constants.constant_in, node)
+        n_draws = simd.queue_features(screen, &node, draws, n_draws)
         self.search.in_queue.codes = screen.codes[screen.count]
         self.search.criterion.effort.orderings += screen.count - first
         if self.random_thresholds and self.has_singles:
@@ -94,7 +93,7 @@ cdef locate_ranks(
     const uint8_t[::1] bits,
     const uint8_t[::1] has_missing,
 ):
-    cdef int64_t f, byte, bit = 0
+    cdef int64_t f, byte, word, bit = 0, pitch = 0 if self.subtree is None else self.subtree.pitch
     cdef Feature* column
     self.row_pitch, self.fields = by_row.shape[1], <Field*>self.reserve(bits.shape[0], sizeof(Field))
     for f in range(bits.shape[0]):
@@ -103,7 +102,8 @@ cdef locate_ranks(
         column.width, column.has_missing = (bits[f] + 7) // 8, has_missing[f]
         column.mask = min((1LL << bits[f]) - 1, INT32_MAX)
         is_unusual = ALWAYS if column.n_levels or column.direction else WHERE_MISSING * column.has_missing
-        self.fields[f] = Field(bit // 32, column.mask, bit % 32, bit % 32 + bits[f] > 32, is_unusual)
+        word, runs_on = bit // 32 * pitch, bit % 32 + bits[f] > 32
+        self.fields[f] = Field(word, word + runs_on * pitch, bit % 32, -bit & 31, column.mask, is_unusual)
         bit += bits[f]
 
 
@@ -112,7 +112,7 @@ cdef inline Span gather(
 ) noexcept nogil:
     if self.subtree is not None and self.subtree.words and rows == self.rows and n == self.n:
         self.search.criterion.effort.unpacked_reads += 1
-        return simd.unpack(self.subtree.words, self.subtree.pitch, &self.fields[column - self.features], n, codes)
+        return simd.unpack(self.subtree.words, &self.fields[column - self.features], n, codes)
     if n > self.by_row_rows:
         return simd.gather(column.by_column, column.width, 0, column.mask, rows, n, codes)
     self.search.criterion.effort.reads_by_row += 1

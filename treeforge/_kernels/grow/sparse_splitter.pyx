@@ -6,7 +6,7 @@ from treeforge._kernels.grow.constant_features cimport Stretch, holds
 from treeforge._kernels.grow.nodes cimport Node
 from treeforge._kernels.grow.sparse_bounds cimport SparseBounds
 from treeforge._kernels.grow.sparse_search cimport SparseSearch
-from treeforge._kernels.grow.splitter cimport Splitter
+from treeforge._kernels.grow.splitter cimport Splitter, undo_draws
 from treeforge._kernels.grow.survey cimport Survey
 from treeforge._kernels.simd.compiler cimport prefetch
 from treeforge._kernels.table.sparse_entries cimport Found, SparseEntries
@@ -23,7 +23,6 @@ cdef class SparseSplitter(Splitter):
     cdef SparseEntries entries
     cdef SparseBounds bounds  # None where the criterion or the strategy has none
     cdef SparseSearch sparse
-    cdef int32_t* drawn  # the features, in the order of their draws
     cdef int last_draw  # that can still matter in the node
 
     # The features of a batch that may vary.
@@ -42,7 +41,6 @@ cdef class SparseSplitter(Splitter):
         self.sparse = SparseSearch(self.entries, self.search, settings)
         if settings.strategy.sparse_bound and self.criterion.has_stakes:
             self.bounds = SparseBounds(self.entries, self.criterion)
-        self.drawn = <int32_t*>self.reserve(self.n_features, sizeof(int32_t))
 
     cdef void start_tree(self, uint64_t seed) noexcept nogil:
         Splitter.start_tree(self, seed)
@@ -86,7 +84,7 @@ cdef inline int try_bounded(SparseSplitter self, const int32_t* draws, int count
     if self.upper_bounds[favourite] >= self.search.known_gain:
         try_column(self, &self.columns[favourite], draws[favourite])
     for i in range(count):  # with no branch for the empty ones, which are hard to foresee
-        constant_in[self.n_features if self.columns[i].count else self.columns[i].feature] = self.constants.node
+        constant_in[-1 if self.columns[i].count else self.columns[i].feature] = self.constants.node
         if self.upper_bounds[i] >= self.search.known_gain and i != favourite:
             try_column(self, &self.columns[i], draws[i])
     return 0
@@ -129,9 +127,3 @@ cdef inline int draw_batch(SparseSplitter self, Py_ssize_t start, Py_ssize_t sto
         count += not holds(self.constants.constant_in[feature], node)
         prefetch(indices + self.entries.indptr[feature])
     return count
-
-
-cdef inline void undo_draws(SparseSplitter self, Py_ssize_t n_drawn) noexcept nogil:
-    cdef Py_ssize_t place
-    for place in range(n_drawn - 1, -1, -1):
-        self.drawable[self.swaps[place]] = self.drawn[place]

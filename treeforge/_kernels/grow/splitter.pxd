@@ -21,7 +21,8 @@ cdef class Splitter(Workspace):
     cdef bint once_per_tree, stops_early, may_screen, may_queue
     cdef uint64_t random
     cdef int32_t* drawable
-    cdef int32_t* swaps
+    cdef int32_t* drawn  # the features, in the order of their draws
+    cdef int32_t* swaps  # the places in `drawable` that they came from
     cdef Draw* draws  # the features just drawn that may vary
 
     cdef int32_t[::1] level_sets
@@ -30,3 +31,9 @@ cdef class Splitter(Workspace):
     cdef void start_tree(self, uint64_t seed) noexcept nogil
     cdef int find_cut(self, const Node* node) except -1 nogil
     cdef int divide(self, const Node* node, Split* split) except -1 nogil
+
+
+cdef inline void undo_draws(Splitter self, Py_ssize_t n_drawn) noexcept nogil:
+    cdef Py_ssize_t place
+    for place in range(n_drawn - 1, -1, -1):
+        self.drawable[self.swaps[place]] = self.drawn[place]

@@ -22,6 +22,7 @@ cdef class Splitter(Workspace):
         self.n_features, self.max_features = features.columns.n_features, settings.max_features
         self.once_per_tree, self.stops_early = settings.max_features_per_tree, settings.strategy.stop_early
         self.drawable = <int32_t*>self.reserve(self.n_features, sizeof(int32_t))
+        self.drawn = <int32_t*>self.reserve(self.n_features, sizeof(int32_t))
         self.swaps = <int32_t*>self.reserve(self.n_features, sizeof(int32_t))
         self.draws = <Draw*>self.reserve(DRAWS_AT_ONCE, sizeof(Draw))
         self.level_sets, self.subtree = np.empty(0, np.int32), features.subtree
@@ -65,7 +66,7 @@ cdef class Splitter(Workspace):
             any_varies |= try_features(self, draw_features(self, n_drawn, stop))
             n_drawn = stop
         count_work(&self.criterion.work, node.n * self.criterion.n_outputs + n_drawn)
-        unshuffle(self.drawable, self.swaps, n_drawn)
+        undo_draws(self, n_drawn)
         return self.search.finish_node()
 
     cdef int divide(self, const Node* node, Split* split) except -1 nogil:
@@ -93,27 +94,21 @@ cdef class Splitter(Workspace):
 cdef inline int draw_features(Splitter self, int start, int stop) noexcept nogil:
     """List those that are not known to be constant, with no branch for it, and return their number."""
     cdef int32_t* drawable = self.drawable
+    cdef int32_t* drawn = self.drawn
     cdef int32_t* swaps = self.swaps
-    cdef Draw* draws = self.draws
+    cdef Draw* draw = self.draws
     cdef const Stretch* constant_in = self.constants.constant_in
     cdef Stretch node = self.constants.node
     cdef uint64_t random = self.random
-    cdef Py_ssize_t place, other, count = 0, n_drawable = self.n_drawable
-    cdef int32_t feature
+    cdef Py_ssize_t place, other, n_drawable = self.n_drawable
     for place in range(start, stop):
         other = swaps[place] = place + next_below(&random, n_drawable - place)
-        feature, drawable[other] = drawable[other], drawable[place]
-        drawable[place] = feature
-        draws[count].feature, draws[count].number = feature, place + 1
-        count += not holds(constant_in[feature], node)
+        drawn[place], drawable[other] = drawable[other], drawable[place]
     self.random = random
-    return count
-
-
-cdef inline void unshuffle(int32_t* drawable, const int32_t* swaps, Py_ssize_t n_drawn) noexcept nogil:
-    cdef Py_ssize_t place
-    for place in range(n_drawn - 1, -1, -1):
-        swap(drawable, place, swaps[place])
+    for place in range(start, stop):
+        draw.feature, draw.number = drawn[place], place + 1
+        draw += not holds(constant_in[drawn[place]], node)
+    return draw - self.draws
 
 
 cdef inline int try_features(Splitter self, int count) except -1 nogil:

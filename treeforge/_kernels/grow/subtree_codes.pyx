@@ -1,12 +1,8 @@
-from libc.stdint cimport uint32_t
-
 from treeforge._kernels.grow.constant_features cimport holds
-from treeforge._kernels.simd.compiler cimport prefetch
 from treeforge._kernels.simd.vectors cimport PADDING, simd
 
 cdef enum:
-    LOOKAHEAD = 8  # rows
-    CACHE_LINE = 64
+    ROWS_AT_ONCE = 128
 
 
 cdef class SubtreeCodes(Workspace):
@@ -42,13 +38,10 @@ cdef class SubtreeCodes(Workspace):
 cdef inline void copy_rows(
     const uint8_t* by_row, Py_ssize_t n_words, const int32_t* rows, Py_ssize_t n, int32_t* lists, Py_ssize_t pitch
 ) noexcept nogil:
-    cdef Py_ssize_t i, word, line, row_bytes = 4 * n_words
-    cdef const uint8_t* b
-    for i in range(n):
-        b = by_row + rows[min(i + LOOKAHEAD, n - 1)] * row_bytes
-        for line in range((row_bytes + CACHE_LINE - 1) // CACHE_LINE):
-            prefetch(b + line * CACHE_LINE)
-        prefetch(b + row_bytes - 1)
+    """A few rows at a time, so that they stay in the cache from their first word to their last."""
+    cdef Py_ssize_t word, size, start = 0
+    while start < n:
+        size = min(n - start, <Py_ssize_t>ROWS_AT_ONCE)
         for word in range(n_words):
-            b = by_row + rows[i] * row_bytes + 4 * word
-            lists[word * pitch + i] = b[0] | b[1] << 8 | b[2] << 16 | <uint32_t>b[3] << 24
+            simd.gather(by_row + 4 * word, 4 * n_words, 0, -1, rows + start, size, lists + word * pitch + start)
+        start += size

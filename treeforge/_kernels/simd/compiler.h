@@ -32,6 +32,15 @@
 #define tf_trailing_zeros64(bits) __builtin_ctzll(bits)
 #define tf_leading_zeros64(bits) __builtin_clzll(bits)
 
+/* The upper half of a 128-bit product. */
+static inline uint32_t tf_multiply_high(uint64_t a, uint32_t b) {
+#ifdef __SIZEOF_INT128__
+    return (unsigned __int128)a * b >> 64;
+#else
+    return ((a >> 32) * b + ((a & UINT32_MAX) * b >> 32)) >> 32;
+#endif
+}
+
 #ifdef _MSC_VER
 /* Microsoft's forms of these call into a DLL, which no inner loop can afford. setup.py puts this file before all. */
 #define _USE_MATH_DEFINES

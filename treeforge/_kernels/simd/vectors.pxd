@@ -27,6 +27,9 @@ cdef extern from "simd/fit/routines.h" nogil:
     ctypedef struct Span "tf_span":
         int32_t low, high
 
+    ctypedef struct Stretch "tf_stretch":
+        int32_t start, stop
+
     ctypedef struct Taken "tf_taken":
         int32_t rows
         int64_t weight
@@ -36,14 +39,14 @@ cdef extern from "simd/fit/routines.h" nogil:
         bint has_missing
 
     ctypedef struct Field "tf_field":
-        int32_t word, mask
-        uint8_t shift, runs_on, is_unusual
+        Py_ssize_t word, next_word
+        int32_t shift, next_shift, mask, is_unusual
 
-    ctypedef struct Words "tf_words":
+    ctypedef struct Features "tf_features":
         const int32_t* words
-        size_t pitch
         const Field* fields
-        int32_t n_features
+        Stretch* constant_in
+        Stretch node
 
     ctypedef struct Rows "tf_rows":
         const int32_t* rows
@@ -64,7 +67,7 @@ cdef extern from "simd/fit/routines.h" nogil:
     ctypedef struct Queued "tf_queued":
         Draw draw
         Span span
-        int32_t missing
+        int64_t missing
         double threshold
 
     ctypedef struct Cuts "tf_cuts":
@@ -123,7 +126,7 @@ cdef extern from "simd/fit/routines.h" nogil:
     ctypedef struct Routines "tf_routines":
         int lanes
         Span gather(const uint8_t*, size_t, int, int32_t, const int32_t*, int, int32_t*) noexcept nogil
-        Span unpack(const int32_t*, size_t, const Field*, int, int32_t*) noexcept nogil
+        Span unpack(const int32_t*, const Field*, int, int32_t*) noexcept nogil
         int select(const int32_t*, int, int32_t, int32_t, int32_t*) noexcept nogil
         void find_neighbours(const int32_t*, int, int32_t, const int32_t*, int32_t*) noexcept nogil
         int partition(const int32_t*, int, int32_t, int32_t*, int, size_t, int32_t*) noexcept nogil
@@ -155,7 +158,7 @@ cdef extern from "simd/fit/routines.h" nogil:
         int count_others(const int32_t*, int, int32_t) noexcept nogil
         int sketch_targets(const Rows*, const double*, double*, Sketch*) noexcept nogil
         int sketch_indicators(const Rows*, const int32_t*, Sketch*) noexcept nogil
-        int queue_features(Screen*, const Words*, int, const Draw*, int, Span*, Span) noexcept nogil
+        int queue_features(Screen*, const Features*, const Draw*, int) noexcept nogil
         int screen(Screen*, const Sketch*) noexcept nogil
         void add_to_bins(const int32_t*, int, const Bins*, const int32_t*, const int32_t*, int32_t*) noexcept nogil
         void join_copies(const Bins*, int32_t*) noexcept nogil

@@ -1,5 +1,5 @@
 from libc.stdint cimport uint16_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from treeforge._kernels.grow.criteria.base cimport MAX_BINS, MAX_RESPONSES, fixed_weight, true_weight
 from treeforge._kernels.grow.tree_rows cimport FIRST_LABEL_LIST
@@ -11,6 +11,7 @@ from treeforge._kernels.simd.vectors cimport (
 cdef enum:
     MAX_LISTED_SLOTS = 32
     FEW_REAL_CLASSES = 4  # with real weights, each but one takes a pass
+    MAX_SKETCHED_CLASSES = 4 * SKETCH_RESPONSES
     MAX_BINNED_SLOTS = 1024
     MAX_PACKED_WEIGHT = 0xFFFF
 
@@ -33,9 +34,10 @@ cdef class ClassCounts(Criterion):
             self.packed.cells = <int32_t*>self.reserve(MAX_BINS, 16 * n_quads)
         self.carries = <int32_t*>self.reserve(n_slots, sizeof(int32_t))
         self.node.classes, self.node.n_outputs, self.node.pitch = self.present, self.n_outputs, self.pitch
-        self.reserve_sketch(GINI, min(n_slots, SKETCH_RESPONSES) + 2)
+        self.reserve_sketch(GINI, min(n_slots, SKETCH_RESPONSES) + 1)
         self.sketch.pitch = self.pitch
-        self.sketched = <int32_t*>self.reserve(MAX_LISTED_SLOTS, sizeof(int32_t))
+        self.sketched = <int32_t*>self.reserve(min(n_slots, MAX_SKETCHED_CLASSES), sizeof(int32_t))
+        self.sketched[0] = -1
         self.skips_runs = strategy.skip_runs and self.n_outputs == 1
         self.coarsener = Coarsener(self.capacity, 0, False)
         self.coarse_totals = <int64_t*>self.reserve(n_slots, sizeof(int64_t))
@@ -111,22 +113,25 @@ cdef class ClassCounts(Criterion):
 
     cdef int make_sketch(self) noexcept nogil:
         cdef Sketch* sketch = &self.sketch
-        cdef const int32_t* classes = self.sketched
+        cdef int32_t* classes = self.sketched + 1
         cdef Rows rows
         cdef int n = self.n
         if n > (min(2 * self.screen_rows, <int>SCREEN_ROWS) if self.skips_runs else self.screen_rows):
             return NOT_SKETCHED
         if self.n_slots <= MAX_LISTED_SLOTS:
-            sketch.n_sums = simd.list_classes(&self.node, self.sketched)
+            sketch.n_sums = simd.list_classes(&self.node, classes)
         else:
             ClassCounts.load(self)
-            sketch.n_sums, classes = self.n_present, self.present
+            if self.n_present > MAX_SKETCHED_CLASSES:
+                return NOT_SKETCHED
+            sketch.n_sums = self.n_present
+            memcpy(classes, self.present, self.n_present * sizeof(int32_t))
         if sketch.n_sums == self.n_outputs or n == 2:
             return PURE if sketch.n_sums == self.n_outputs else SKETCHED
 
         sketch.n, sketch.n_cuts, sketch.slots, sketch.kind = n, n, self.slots, ENTROPY if self.is_entropy else GINI
-        cdef bint has_bytes = self.counts != NULL and sketch.n_sums < 4 * self.max_sketch_words
-        if not (has_bytes and simd.sketch_classes(self.counts, classes, sketch)):
+        classes[sketch.n_sums] = classes[sketch.n_sums + 1] = classes[sketch.n_sums + 2] = -1
+        if not (self.counts and simd.sketch_classes(self.counts, classes, sketch)):
             if n > self.screen_rows or sketch.n_sums > SKETCH_RESPONSES:
                 return NOT_SKETCHED
             sketch.kind = DEVIANCE if self.is_entropy else SQUARES

@@ -11,16 +11,17 @@
 enum { TF_PADDING = 32, TF_COPIES = 4, TF_FEW_CLASSES = 8, TF_BYTE_WEIGHT = 255, TF_TARGET_BITS = 39 };
 
 typedef struct { int32_t low, high; } tf_span;
+typedef struct { int32_t start, stop; } tf_stretch; /* of the tree's rows */
 typedef struct { int32_t rows; int64_t weight; } tf_taken; /* what a pass has moved to the left */
 typedef struct { double low, high; int has_missing; } tf_extent;
 
-/* Where a feature's code lies among the words of a row. It may run on into the next word. A feature is unusual where its
- * codes are not simply the one ordering to try: always, or only beside a missing value. */
+/* Where a feature's code lies in a subtree's lists of words. It starts in `word`, and may run on into `next_word`.
+ * A feature is unusual where its codes are not simply the one ordering to try: always, or only beside a missing value. */
 enum { TF_WHERE_MISSING = 1, TF_ALWAYS };
-typedef struct { int32_t word, mask; uint8_t shift, runs_on, is_unusual; } tf_field;
+typedef struct { ptrdiff_t word, next_word; int32_t shift, next_shift, mask, is_unusual; } tf_field;
 
-/* A node's stretch of the lists, `pitch` apart, that hold its rows' words. */
-typedef struct { const int32_t *words; size_t pitch; const tf_field *fields; int32_t n_features; } tf_words;
+/* The features of a node: its place in the first of those lists, and the nodes in which they were last found constant. */
+typedef struct { const int32_t *words; const tf_field *fields; tf_stretch *constant_in, node; } tf_features;
 
 /* A node's rows, with their whole weights or else the real weights of the table's rows. */
 typedef struct { const int32_t *rows, *counts; const double *weights; } tf_rows;
@@ -35,21 +36,20 @@ enum { TF_PURE, TF_SKETCHED, TF_NOT_SKETCHED };
  * the weight too, and each of `n_sums` responses has a word; or one response is packed above a byte of weight. */
 typedef struct {
     int32_t kind, n, min_rows, n_outputs, n_sums, n_words, is_packed, needs_positive_sums;
-    int32_t *words;        /* TF_ROW_PITCH apart, and zero from the last row to the end of its vector */
-    int32_t first_telling; /* cuts that agree in the words from here on, if there are any, gain the same */
+    int32_t *words; /* TF_ROW_PITCH apart, and zero from the last row to the end of its vector */
     int32_t weight, weight_error;
     float unsplit, slack; /* a gain is off by at most `slack` */
     const int32_t *slots;
     size_t pitch;              /* between the slots of the outputs */
     int32_t n_cuts, commonest; /* if `n_cuts` is below `n`, only the cuts beside the rows of other classes are tried */
-    int32_t totals[TF_SKETCH_RESPONSES + 2];
+    int32_t totals[TF_SKETCH_RESPONSES + 1];
     float origins[TF_SKETCH_RESPONSES];
 } tf_sketch;
 
 typedef struct { int32_t feature, number; } tf_draw;
 
 /* An ordering that waits for the screen. The cuts above `span.low`, and up to `span.high`, are allowed. */
-typedef struct { tf_draw draw; tf_span span; int32_t missing; double threshold; } tf_queued;
+typedef struct { tf_draw draw; tf_span span; int64_t missing; double threshold; } tf_queued;
 
 /* The cuts of all those orderings. The sums of each word follow the last, TF_CUT_PITCH apart. */
 typedef struct { int32_t codes[TF_CUT_PITCH], orderings[TF_CUT_PITCH], gains[TF_CUT_PITCH], open[TF_CUT_PITCH], sums[]; } tf_cuts;
@@ -107,7 +107,7 @@ typedef struct {
     int lanes;
     /* rows.h */
     tf_span (*gather)(const uint8_t *column, size_t stride, int shift, int32_t code_mask, const int32_t *rows, int n, int32_t *codes);
-    tf_span (*unpack)(const int32_t *words, size_t pitch, const tf_field *, int n, int32_t *codes);
+    tf_span (*unpack)(const int32_t *words, const tf_field *, int n, int32_t *codes);
     int (*select)(const int32_t *codes, int n, int32_t from, int32_t to, int32_t *positions);
     void (*find_neighbours)(const int32_t *codes, int n, int32_t cut, const int32_t *rows, int32_t *neighbours);
     int (*partition)(const int32_t *codes, int n, int32_t cut, int32_t *lists, int n_lists, size_t pitch, int32_t *scratch);
@@ -143,7 +143,7 @@ typedef struct {
     int (*sketch_targets)(const tf_rows *, const double *y, double *room, tf_sketch *);
     int (*sketch_indicators)(const tf_rows *, const int32_t *classes, tf_sketch *);
     /* pairs.h */
-    int (*queue_features)(tf_screen *, const tf_words *, int n, const tf_draw *, int n_draws, tf_span *constant_in, tf_span node);
+    int (*queue_features)(tf_screen *, const tf_features *, const tf_draw *, int n_draws);
     /* screen.h */
     int (*screen)(tf_screen *, const tf_sketch *);
     /* bins.h */

@@ -22,26 +22,25 @@ ROUTINE tf_span gather(const uint8_t *column, size_t stride, int shift, int32_t 
 }
 
 /* Where the field does not run on, the word's own low bits take the place of the next word's, and are masked off. */
-INLINE ints unpack_lanes(const int32_t *words, size_t pitch, const tf_field *field) {
-    wrapping first = (wrapping)load(words + field->word * pitch), next = (wrapping)load(words + (field->word + field->runs_on) * pitch);
-    return (ints)(first >> field->shift | next << (-field->shift & 31)) & field->mask;
+INLINE ints unpack_lanes(const int32_t *words, const tf_field *field) {
+    return (ints)((wrapping)load(words + field->word) >> field->shift | (wrapping)load(words + field->next_word) << field->next_shift) & field->mask;
 }
 
-INLINE tf_span unpack_all(const int32_t *words, size_t pitch, const tf_field *shared, int n, int32_t *codes) {
+INLINE tf_span unpack_all(const int32_t *words, const tf_field *shared, int n, int32_t *codes) {
     const tf_field field = *shared; /* a copy, which no store can change */
     ints low = splat(INT32_MAX), high = splat(0);
     ptrdiff_t i = 0;
     for (; i + LANES < n; i += LANES) {
-        ints code = unpack_lanes(words + i, pitch, &field);
+        ints code = unpack_lanes(words + i, &field);
         store(codes + i, code);
         low = smaller(low, code), high = larger(high, code);
     }
-    return finish_codes(unpack_lanes(words + i, pitch, &field), n - i, low, high, codes + i);
+    return finish_codes(unpack_lanes(words + i, &field), n - i, low, high, codes + i);
 }
 
 /* Reads codes from a subtree's own lists of words. */
-ROUTINE tf_span unpack(const int32_t *words, size_t pitch, const tf_field *field, int n, int32_t *codes) {
-    return unpack_all(words, pitch, field, n, codes);
+ROUTINE tf_span unpack(const int32_t *words, const tf_field *field, int n, int32_t *codes) {
+    return unpack_all(words, field, n, codes);
 }
 
 /* Lists the positions whose code is at least `from` and below `to`. */

@@ -1,15 +1,17 @@
 /* The gains of all cuts of a small node, in float32 from its sketch. Mostly one cut leads by more than the sketch's slack, or
  * shares the lead only with cuts that must gain just the same. It is then the best, and nothing is worked out exactly. */
 
+INLINE int has_bytes(int kind) { return kind == TF_GINI || kind == TF_ENTROPY; }
+
 /* The classes of several outputs count as those of one, which is as many times as heavy. That only scales the gains. */
-INLINE floats class_gains(const int kind, const int32_t *sums, const tf_sketch *node) {
+INLINE floats class_gains(const int kind, size_t n_classes, const int32_t *sums, const tf_sketch *node) {
     ints bytes = load(sums), taken = {0};
     floats left_terms = {0}, right_terms = {0};
-    for (int k = 1; k <= node->n_sums; k++) {
+    for (size_t k = 1; k <= n_classes; k++) {
         bytes = k % 4 ? bytes >> 8 : load(sums + k / 4 * TF_CUT_PITCH);
         taken += bytes & 255;
         left_terms += class_term(kind, bytes & 255);
-        right_terms += class_term(kind, (int32_t)byte_of(node->totals, 1, k) - (bytes & 255));
+        right_terms += class_term(kind, byte_of(node->totals, 1, k) - (bytes & 255));
     }
     if (kind == TF_ENTROPY) return left_terms + right_terms - (times_logarithm(taken) + times_logarithm(node->weight - taken));
     floats t = to_floats(taken), r = to_floats(node->weight - taken);
@@ -17,14 +19,14 @@ INLINE floats class_gains(const int kind, const int32_t *sums, const tf_sketch *
 }
 
 /* A cut that needs positive sums and lacks one is struck from `allowed`. */
-INLINE floats response_gains(const int kind, const int32_t *sums, const tf_sketch *node, mask *allowed) {
-    const ints first = load(sums), taken = node->is_packed ? first & 255 : first >> 8;
+INLINE floats response_gains(const int kind, size_t n_responses, int is_packed, const int32_t *sums, const tf_sketch *node, mask *allowed) {
+    const ints first = load(sums), taken = is_packed ? first & 255 : first >> 8;
     const floats t = to_floats(taken), r = to_floats(node->weight - taken);
     const float per_weight = 1.0f / node->weight;
     floats gain = {0};
-    for (int k = 0; k < node->n_sums; k++) {
-        const ints left = node->is_packed ? first >> 8 : load(sums + (k + 1) * TF_CUT_PITCH);
-        const int32_t whole = node->is_packed ? node->totals[0] >> 8 : node->totals[k + 1];
+    for (size_t k = 0; k < n_responses; k++) {
+        const ints left = is_packed ? first >> 8 : load(sums + (k + 1) * TF_CUT_PITCH);
+        const int32_t whole = is_packed ? node->totals[0] >> 8 : node->totals[k + 1];
         const floats own = to_floats(left), other = to_floats(whole - left), imbalance = own * r - other * t;
         if (kind == TF_SQUARES) {
             gain += imbalance * imbalance;
@@ -39,56 +41,85 @@ INLINE floats response_gains(const int kind, const int32_t *sums, const tf_sketc
 }
 
 /* Stores the bits of each gain, or -1 for a cut that is not allowed, and returns the highest. */
-INLINE int32_t score_cuts(const int kind, tf_cuts *restrict cuts, const tf_sketch *restrict node, int n_cuts) {
+INLINE int32_t score_cuts(const int kind, size_t n_sums, int is_packed, tf_cuts *restrict cuts, const tf_sketch *restrict node, int n_cuts) {
     const int32_t too_many = (node->totals[0] & 255) - node->min_rows + 1;
     ints highest = splat(-1);
-    for (ptrdiff_t i = 0; i < n_cuts; i += LANES) {
+    ptrdiff_t i = 0;
+    do {
         mask allowed = between(load(cuts->sums + i) & 255, node->min_rows, too_many) & first_lanes(n_cuts - i);
-        floats gain = kind == TF_GINI || kind == TF_ENTROPY ? class_gains(kind, cuts->sums + i, node) - node->unsplit
-                                                            : response_gains(kind, cuts->sums + i, node, &allowed);
+        floats gain = has_bytes(kind) ? class_gains(kind, n_sums, cuts->sums + i, node) - node->unsplit
+                                      : response_gains(kind, n_sums, is_packed, cuts->sums + i, node, &allowed);
         ints bits = pick(allowed, larger((ints)gain, splat(0)), splat(-1));
         store(cuts->gains + i, bits);
         highest = larger(highest, bits);
-    }
+    } while ((i += LANES) < n_cuts);
     return largest(highest);
 }
 
-/* Which of these cuts gain just what the cut `leader` does, since they take the same or the opposite. */
-INLINE mask are_tied(const tf_cuts *cuts, const tf_sketch *node, int i, int leader) {
-    if (node->first_telling == node->n_words)
-        return equal(load(cuts->orderings + i), splat(cuts->orderings[leader])) & equal(load(cuts->sums + i), splat(cuts->sums[leader]));
+/* The commonest sketches get loops of their own, with nothing left to choose in them. */
+INLINE int32_t score_any_cuts(tf_cuts *cuts, const tf_sketch *node, int n_cuts) {
+    switch (node->kind) {
+    case TF_GINI:
+        return node->n_sums == 2 ? score_cuts(TF_GINI, 2, 0, cuts, node, n_cuts) : score_cuts(TF_GINI, node->n_sums, 0, cuts, node, n_cuts);
+    case TF_SQUARES:
+        return node->is_packed ? score_cuts(TF_SQUARES, 1, 1, cuts, node, n_cuts) : score_cuts(TF_SQUARES, node->n_sums, 0, cuts, node, n_cuts);
+    case TF_ENTROPY: return score_cuts(TF_ENTROPY, node->n_sums, 0, cuts, node, n_cuts);
+    default: return score_cuts(TF_DEVIANCE, node->n_sums, node->is_packed, cuts, node, n_cuts);
+    }
+}
+
+/* Which of the cuts from `i` on take the same class weights as the cut `leader`, or leave them. */
+INLINE mask take_alike(const tf_cuts *cuts, const tf_sketch *node, ptrdiff_t i, ptrdiff_t leader) {
     ints from_same = {0}, from_opposite = {0};
-    for (int w = node->first_telling; w < node->n_words; w++) {
-        const uint32_t *sums = (const uint32_t *)cuts->sums + w * TF_CUT_PITCH, telling = w ? ~0u : ~255u;
-        from_same |= (ints)(((wrapping)load(sums + i) ^ sums[leader]) & telling);
-        from_opposite |= (ints)(((wrapping)load(sums + i) ^ (node->totals[w] - sums[leader])) & telling);
+    for (ptrdiff_t w = 0; w < node->n_words; w++) {
+        const uint32_t *sums = (const uint32_t *)cuts->sums + w * TF_CUT_PITCH, classes = w ? ~0u : ~255u;
+        from_same |= (ints)(((wrapping)load(sums + i) ^ sums[leader]) & classes);
+        from_opposite |= (ints)(((wrapping)load(sums + i) ^ (node->totals[w] - sums[leader])) & classes);
     }
     return equal(from_same, splat(0)) | equal(from_opposite, splat(0));
 }
 
-/* The lowest open cut of the first ordering that has one, if all the open cuts are tied. Otherwise -1. */
-INLINE int break_tie(const tf_cuts *cuts, const tf_sketch *node, int n_open, int32_t bar) {
-    const int first = cuts->open[0], stop = cuts->open[n_open - 1] + 1;
+/* Whether two cuts take the same rows, or the opposite ones. Rounded sums cannot tell. */
+INLINE int part_alike(const tf_screen *s, int n, ptrdiff_t a, ptrdiff_t b) {
+    const int32_t *codes_a = s->codes[s->cuts->orderings[a]], *codes_b = s->codes[s->cuts->orderings[b]];
+    unsigned differ = 0, agree = 0;
+    ptrdiff_t i = 0;
+    do {
+        const unsigned rows = n - i < LANES ? (1 << (n - i)) - 1 : (1 << LANES) - 1;
+        const unsigned apart = lane_bits(below(load(codes_a + i), splat(s->cuts->codes[a]))) ^ lane_bits(below(load(codes_b + i), splat(s->cuts->codes[b])));
+        differ |= apart & rows, agree |= ~apart & rows;
+    } while ((i += LANES) < n);
+    return !differ || !agree;
+}
+
+/* The lowest open cut of the first ordering that has one, if all the open cuts must gain the same. Otherwise -1. */
+INLINE int break_tie(const tf_screen *s, const tf_sketch *node, int32_t bar) {
+    const tf_cuts *cuts = s->cuts;
+    const ptrdiff_t first = cuts->open[0], stop = cuts->open[s->n_open - 1] + 1;
     ints lowest = splat(INT32_MAX);
-    unsigned doubts = 0;
-    for (int i = first; i < stop; i += LANES) {
-        mask is_open = below(splat(bar - 1), load(cuts->gains + i)) & first_lanes(stop - i);
-        mask is_first = is_open & equal(load(cuts->orderings + i), splat(cuts->orderings[first]));
-        lowest = smaller(lowest, pick(is_first, (load(cuts->sums + i) & 255) << 16 | counting_from(i), lowest));
-        if (node->slack) doubts |= lane_bits(is_open & ~are_tied(cuts, node, i, first));
+    for (ptrdiff_t i = first; i < stop; i += LANES) {
+        const ints taken = load(cuts->sums + i) & 255;
+        const mask is_open = below(splat(bar - 1), load(cuts->gains + i)) & first_lanes(stop - i);
+        const mask is_first = is_open & equal(load(cuts->orderings + i), splat(cuts->orderings[first]));
+        lowest = smaller(lowest, pick(is_first, taken << 16 | counting_from(i), lowest));
+        if (has_bytes(node->kind)) {
+            if (node->slack && lane_bits(is_open & ~take_alike(cuts, node, i, first))) return -1;
+            continue;
+        }
+        for (unsigned others = lane_bits(is_open & ~(is_first & equal(taken, splat(cuts->sums[first] & 255)))); others; others &= others - 1)
+            if (!part_alike(s, node->n, first, i + tf_trailing_zeros(others))) return -1;
     }
-    return doubts ? -1 : smallest(lowest) & 0xFFFF;
+    return smallest(lowest) & 0xFFFF;
 }
 
 /* Tells whether it is sure which side is the heavier. */
 INLINE int describe_sides(tf_screen *s, const tf_sketch *node, int cut) {
-    int32_t taken = node->is_packed ? s->cuts->sums[cut] & 255 : s->cuts->sums[cut] >> 8, left_classes = 0, right_classes = 0;
-    if (node->kind == TF_GINI || node->kind == TF_ENTROPY) {
-        taken = 0;
-        for (int k = 1; k <= node->n_sums; k++) {
-            const int32_t own = byte_of(s->cuts->sums + cut, TF_CUT_PITCH, k);
-            taken += own, left_classes += own > 0, right_classes += own < (int32_t)byte_of(node->totals, 1, k);
-        }
+    const int32_t *sums = s->cuts->sums + cut;
+    int32_t taken = 0, left_classes = 0, right_classes = 0;
+    if (!has_bytes(node->kind)) taken = node->is_packed ? *sums & 255 : *sums >> 8;
+    for (size_t k = 1; has_bytes(node->kind) && k <= (size_t)node->n_sums; k++) {
+        const int32_t own = byte_of(sums, TF_CUT_PITCH, k);
+        taken += own, left_classes += own > 0, right_classes += own < byte_of(node->totals, 1, k);
     }
     s->is_pure[0] = left_classes == node->n_outputs, s->is_pure[1] = right_classes == node->n_outputs;
     s->is_left_heavier = 2 * taken > node->weight;
@@ -97,18 +128,19 @@ INLINE int describe_sides(tf_screen *s, const tf_sketch *node, int cut) {
 
 /* Lists in `open` the cuts that may be the best. Returns the one that surely is, or -1. */
 ROUTINE int screen(tf_screen *s, const tf_sketch *node) {
+    tf_cuts *const cuts = s->cuts;
     const int n_cuts = add_up_pairs(s, node);
-    const int32_t highest = node->kind == TF_GINI      ? score_cuts(TF_GINI, s->cuts, node, n_cuts)
-                            : node->kind == TF_SQUARES ? score_cuts(TF_SQUARES, s->cuts, node, n_cuts)
-                            : node->kind == TF_ENTROPY ? score_cuts(TF_ENTROPY, s->cuts, node, n_cuts)
-                                                       : score_cuts(TF_DEVIANCE, s->cuts, node, n_cuts);
-    const float lowest_open = ((floats)splat(highest))[0] - 2 * node->slack;
+    const int32_t highest = score_any_cuts(cuts, node, n_cuts);
     s->n_open = 0;
     if (highest < 0) return -1;
+    const float lowest_open = ((floats)splat(highest))[0] - 2 * node->slack;
     s->lowest_open = lowest_open > s->lowest_open ? lowest_open : s->lowest_open;
     const int32_t bar = ((ints)((floats){0} + s->lowest_open))[0];
-    s->n_open = select_between(s->cuts->gains, n_cuts, bar, INT32_MAX, s->cuts->open);
-    if (!s->n_open || !bar) return -1; /* cuts that gain nothing have a rule of their own */
-    const int best = break_tie(s->cuts, node, s->n_open, bar);
+    ptrdiff_t n_open = 0;
+    ints places = counting_from(0);
+    for (ptrdiff_t i = 0; i < n_cuts; i += LANES, places += LANES) n_open += keep(below(splat(bar - 1), load(cuts->gains + i)), places, cuts->open + n_open);
+    s->n_open = n_open;
+    if (!n_open || !bar) return -1; /* cuts that gain nothing have a rule of their own */
+    const int best = n_open == 1 ? cuts->open[0] : break_tie(s, node, bar);
     return best >= 0 && describe_sides(s, node, best) ? best : -1;
 }

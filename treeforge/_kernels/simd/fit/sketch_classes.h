@@ -1,6 +1,6 @@
 /* Sketching a small node whose classes have whole weights: each class gets a byte of its rows' words. */
 
-INLINE uint32_t byte_of(const int32_t *words, size_t pitch, int k) { return (uint32_t)words[k / 4 * pitch] >> k % 4 * 8 & 255; }
+INLINE int32_t byte_of(const int32_t *words, size_t pitch, size_t k) { return (uint32_t)words[k / 4 * pitch] >> k % 4 * 8 & 255; }
 
 INLINE floats class_term(const int kind, ints weight) {
     return kind == TF_ENTROPY ? times_logarithm(weight) : to_floats(weight) * to_floats(weight);
@@ -9,52 +9,51 @@ INLINE floats class_term(const int kind, ints weight) {
 /* Up to this weight, gini's gains are quotients of small numbers, which float32 puts in their true order. */
 enum { EXACT_GINI_WEIGHT = 36 };
 
-INLINE mask is_of_class(const tf_sketch *node, ptrdiff_t i, int32_t slot) {
-    mask is_own = equal(load(node->slots + i), splat(slot));
-    for (int output = 1; tf_rarely(output < node->n_outputs); output++) is_own |= equal(load(node->slots + output * node->pitch + i), splat(slot));
+INLINE mask is_of_class(const int32_t *slots, int n_outputs, size_t pitch, int32_t slot) {
+    mask is_own = equal(load(slots), splat(slot));
+    for (int output = 1; output < n_outputs; output++) is_own |= equal(load(slots + output * pitch), splat(slot));
     return is_own;
 }
 
-/* Returns the node's weight. If that exceeds a byte, the words are of no use. */
-INLINE int32_t pack_classes(const int32_t *counts, const int32_t *classes, tf_sketch *node) {
-    const int n = node->n, n_classes = node->n_sums;
-    ints weight = {0};
-    for (int w = 0; w <= n_classes / 4; w++) {
-        ints sum = weight = splat(0);
-        for (ptrdiff_t i = 0; i < n; i += LANES) {
-            const mask is_row = first_lanes(n - i);
-            const wrapping count = (wrapping)pick(is_row, load(counts + i), splat(0));
-            ints word = pick(is_row, splat(w == 0), splat(0));
-            for (int byte = 0; byte < 4; byte++) { /* with no branch for the number of classes, which is hard to foresee */
-                const int k = 4 * w + byte;
-                if (k) word = add_where(is_of_class(node, i, classes[k - 1] | (n_classes - k) >> 31), word, (ints)(count << 8 * byte));
-            }
-            store(node->words + w * TF_ROW_PITCH + i, word);
-            sum = (ints)((wrapping)sum + (wrapping)word), weight += (ints)count;
-        }
-        node->totals[w] = total(sum);
-    }
-    return total(weight);
+/* Fills a word with up to four classes, or the first with the rows and three. A negative slot stands for none. */
+INLINE ints pack_word(const int n_outputs, const int32_t *counts, const int32_t *slots_of_bytes, ptrdiff_t w, tf_sketch *node) {
+    const int32_t *slots = node->slots, n = node->n, own[4] = {slots_of_bytes[0], slots_of_bytes[1], slots_of_bytes[2], slots_of_bytes[3]};
+    int32_t *words = node->words + w * TF_ROW_PITCH;
+    wrapping sum = {0}, weight = {0};
+    ptrdiff_t i = 0;
+    do {
+        const wrapping count = (wrapping)only_rows(load(counts + i), n - i);
+        ints word = only_rows(splat(w == 0), n - i);
+#pragma GCC unroll 4
+        for (int byte = 0; byte < 4; byte++) word = add_where(is_of_class(slots + i, n_outputs, node->pitch, own[byte]), word, (ints)(count << 8 * byte));
+        store(words + i, word);
+        sum += (wrapping)word, weight += count;
+    } while ((i += LANES) < n);
+    node->totals[w] = total((ints)sum);
+    return (ints)weight;
 }
 
-/* The node has `n_sums` of `classes`. Tells whether its weight fits a byte. */
+/* The node has `n_sums` of `classes`, which have a -1 before them and three after. Tells whether its weight fits a byte. */
 ROUTINE int sketch_classes(const int32_t *counts, const int32_t *classes, tf_sketch *node) {
-    node->n_words = node->n_sums / 4 + 1;
-    const int32_t weight = pack_classes(counts, classes, node);
+    const size_t n_classes = node->n_sums;
+    ints weights = {0};
+    node->n_words = n_classes / 4 + 1;
+    for (size_t w = 0; w <= n_classes / 4; w++)
+        weights = node->n_outputs == 1 ? pack_word(1, counts, classes + 4 * w - 1, w, node) : pack_word(node->n_outputs, counts, classes + 4 * w - 1, w, node);
+    const int32_t weight = total(weights);
     if (weight > TF_BYTE_WEIGHT) return 0;
-    node->weight = weight * node->n_outputs, node->weight_error = node->first_telling = 0;
-    float terms = 0;
-    uint32_t heaviest = 0;
-    for (int k = 1; k <= node->n_sums; k++) {
-        const uint32_t own = byte_of(node->totals, 1, k);
-        terms += node->kind == TF_ENTROPY ? times_logarithm(splat(own))[0] : own * own;
-        heaviest = (own << 24 | k) > heaviest ? own << 24 | k : heaviest;
+    node->weight = weight * node->n_outputs, node->weight_error = 0;
+    int32_t squares = 0, heaviest = 0;
+    for (size_t k = 1; k <= n_classes; k++) {
+        const int32_t own = byte_of(node->totals, 1, k), key = own << 16 | k;
+        squares += own * own, heaviest = key > heaviest ? key : heaviest;
     }
-    node->commonest = classes[(heaviest & 0xFFFFFF) - 1];
+    node->commonest = classes[(heaviest & 0xFFFF) - 1];
     if (node->kind == TF_ENTROPY) {
-        node->unsplit = terms - times_logarithm(splat(node->weight))[0], node->slack = 4e-4f * node->weight;
+        node->unsplit = -times_logarithm(splat(node->weight))[0], node->slack = 4e-4f * node->weight;
+        for (size_t k = 1; k <= n_classes; k++) node->unsplit += times_logarithm(splat(byte_of(node->totals, 1, k)))[0];
     } else {
-        node->unsplit = terms / node->weight, node->slack = node->weight > EXACT_GINI_WEIGHT ? 1e-5f * node->weight : 0;
+        node->unsplit = (float)squares / node->weight, node->slack = node->weight > EXACT_GINI_WEIGHT ? 1e-5f * node->weight : 0;
     }
     return 1;
 }

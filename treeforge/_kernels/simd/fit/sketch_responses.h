@@ -5,7 +5,6 @@ enum {
     ROUNDED_WEIGHT = 1 << 22,
     RESPONSE_SUM = 1 << 30,
     PACKED_RESPONSE_SUM = (1 << 23) - 256,
-    MARKED_ROWS = 32,
     LARGEST_LOGARITHM = 48, /* of the ratios of 32-bit sums, on both sides together */
 };
 
@@ -46,17 +45,11 @@ INLINE int weigh_rows(const tf_rows *rows, tf_sketch *node, int32_t *weights) {
     return weight;
 }
 
-/* A response of one in all rows would sum to `full`. Rounded sums do not tell whether two cuts take the same rows, so each
- * of a few rows also gets a bit. */
+/* A response of one in all rows would sum to `full`. */
 INLINE void finish_responses(tf_sketch *node, float full, float rounding, float logarithm) {
-    const int n = node->n, last = node->n_sums + !node->is_packed;
     const float error = node->n_sums * (1e-6f + rounding + node->weight_error * (2.0f / ROUNDED_WEIGHT));
     node->slack = error * full * (node->kind == TF_DEVIANCE ? logarithm : full);
-    node->first_telling = last, node->n_words = last + (n <= MARKED_ROWS);
-    if (n > MARKED_ROWS) return;
-    for (int i = 0; i < n; i += LANES)
-        store(node->words + last * TF_ROW_PITCH + i, only_rows((ints)((wrapping)splat(1) << (wrapping)counting_from(i)), n - i));
-    node->totals[last] = ~0u >> (32 - n);
+    node->n_words = node->n_sums + !node->is_packed;
 }
 
 /* Each output's targets are measured from its lowest, and a positive one never rounds to zero. A single output shares a word
@@ -105,7 +98,7 @@ ROUTINE int sketch_indicators(const tf_rows *rows, const int32_t *classes, tf_sk
     for (int k = 0; k < node->n_sums; k++) {
         ints sum = {0};
         for (int i = 0; i < node->n; i += LANES) {
-            const ints word = pick(is_of_class(node, i, classes[k]), load(weights + i), splat(0));
+            const ints word = pick(is_of_class(node->slots + i, node->n_outputs, node->pitch, classes[k]), load(weights + i), splat(0));
             store(node->words + (k + 1) * TF_ROW_PITCH + i, word);
             sum += word;
         }
