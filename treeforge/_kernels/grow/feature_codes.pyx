@@ -48,7 +48,7 @@ cdef class FeatureCodes(Workspace):
             for f, values in enumerate(ranks.values):
                 self.code_values[f], self.has_singles = address(values), values.itemsize == sizeof(float)
             words_per_feature = min(simd.lanes // 2, 4)  # more are not worth moving
-            if ranks.by_row.shape[1] // 4 <= settings.max_features * words_per_feature:
+            if ranks.by_row.shape[1] // 4 <= settings.max_features * words_per_feature and settings.max_depth != 1:
                 self.subtree = SubtreeCodes(ranks.by_row, settings.strategy.subtree_bytes)
             locate_ranks(self, ranks.by_column, ranks.by_row, ranks.bits, ranks.has_missing)
             self.by_row_rows = min(ranks.break_even(settings.max_features) * settings.strategy.by_row_bias, INT32_MAX)
@@ -74,7 +74,9 @@ cdef class FeatureCodes(Workspace):
     cdef int queue_features(self, const Draw* draws, int n_draws, ConstantFeatures constants) noexcept nogil:
         """A quicker `try_feature` for a screened node of a subtree. Return how many of the draws it has dealt with."""
         cdef Screen* screen = &self.search.screen
-        cdef Features node = Features(self.subtree.words, self.fields, constants.constant_in, constants.node)
+        cdef Features node
+        node.words, node.fields = self.subtree.words, self.fields
+        node.constant_in, node.node = constants.constant_in, constants.node
         cdef int first = screen.count
         n_draws = simd.queue_features(screen, &node, draws, n_draws)
         self.search.in_queue.codes = screen.codes[screen.count]

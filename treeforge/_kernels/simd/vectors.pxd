@@ -6,6 +6,7 @@ cdef extern from "simd/fit/routines.h" nogil:
     enum:
         PADDING "TF_PADDING"
         COPIES "TF_COPIES"
+        COARSE_RESPONSES "TF_COARSE_RESPONSES"
         FEW_CLASSES "TF_FEW_CLASSES"
         BYTE_WEIGHT "TF_BYTE_WEIGHT"
         TARGET_BITS "TF_TARGET_BITS"

@@ -6,7 +6,7 @@ from libc.string cimport memset
 from treeforge._kernels.common.numbers cimport bit_length, exponent_above, power_of_two
 from treeforge._kernels.common.sorting cimport Sorter, code_of, make_key, position_of
 from treeforge._kernels.grow.criteria.base cimport Criterion, fixed_weight, true_weight
-from treeforge._kernels.grow.criteria.median_list cimport Link, empty_list
+from treeforge._kernels.grow.criteria.median_list cimport Link, MedianList, empty_lists
 from treeforge._kernels.grow.criteria.sums cimport Sums
 from treeforge._kernels.grow.limits cimport Limits
 from treeforge._kernels.simd.vectors cimport Cut
@@ -48,7 +48,7 @@ cdef struct Output:
     double* units  # of each tier
     double scale  # of the first tier
     Side left, right
-    Link* links  # a copy of each row's distance for each unit of its weight, in the fixed point of the first tier
+    int64_t* copies  # of each row's distance, one for each unit of its weight, in the fixed point of the first tier
     int32_t* first_links  # of each position
 
 
@@ -71,7 +71,7 @@ cdef class AbsoluteError(Sums):
 
     cdef int64_t max_copies
     cdef int32_t* order  # of the links
-    cdef int64_t* savings[2]  # as the copies are taken out from the left, and from the right
+    cdef MedianList lists[2]  # as the copies are taken out from the left, and from the right
     cdef double* gains  # of the cut before each sorted row
 
     def __init__(self, y, strategy):
@@ -81,8 +81,9 @@ cdef class AbsoluteError(Sums):
         self.outputs = <Output*>self.reserve(self.n_outputs, sizeof(Output))
         self.max_copies = min(self.capacity + 256, INT32_MAX - 256) if strategy.median_lists else 0
         self.order = <int32_t*>self.reserve(self.max_copies, sizeof(int32_t))
-        self.savings[0] = <int64_t*>self.reserve(self.max_copies, sizeof(int64_t))
-        self.savings[1] = <int64_t*>self.reserve(self.max_copies, sizeof(int64_t))
+        for side in range(2):
+            self.lists[side].links = <Link*>self.reserve(self.max_copies + 2, sizeof(Link))
+            self.lists[side].savings = <int64_t*>self.reserve(self.max_copies + 1, sizeof(int64_t)) + 1
         self.gains = <double*>self.reserve(self.capacity, sizeof(double))
         cdef Py_ssize_t k, row
         cdef Output* output
@@ -95,7 +96,7 @@ cdef class AbsoluteError(Sums):
             output.units = <double*>self.reserve(MAX_TIERS, sizeof(double))
             output.left.between = <int64_t*>self.reserve(MAX_TIERS, sizeof(int64_t))
             output.right.between = <int64_t*>self.reserve(MAX_TIERS, sizeof(int64_t))
-            output.links = <Link*>self.reserve(self.max_copies + 2, sizeof(Link))
+            output.copies = <int64_t*>self.reserve(self.max_copies + 2, sizeof(int64_t))
             output.first_links = <int32_t*>self.reserve(self.capacity, sizeof(int32_t))
             with nogil:
                 for row in range(self.capacity):
@@ -189,9 +190,9 @@ cdef class AbsoluteError(Sums):
             for place in range(self.n):
                 row = output.ranked[place]
                 for copy in range(USUAL_WEIGHT):
-                    output.links[link + copy].value = <int64_t>(row.distance * output.scale)
+                    output.copies[link + copy] = <int64_t>(row.distance * output.scale)
                 for copy in range(USUAL_WEIGHT, row.weight):
-                    output.links[link + copy].value = output.links[link].value
+                    output.copies[link + copy] = output.copies[link]
                 output.first_links[row.position] = link
                 link += row.weight
                 count_work(&self.work, 2)
@@ -227,11 +228,10 @@ cdef class AbsoluteError(Sums):
                 order[taken + copy] = link + <int32_t>copy
             taken += weight
         count_work(&self.work, 4 * n)
-        empty_list(output.links, self.weight, order, 1, self.savings[0], &self.work)
-        empty_list(output.links, self.weight, order + last, -1, self.savings[1], &self.work)
-        cdef const int64_t* from_left = self.savings[0]
-        cdef const int64_t* from_right = self.savings[1] + last
-        cdef int64_t unsplit = self.savings[0][last]
+        empty_lists(self.lists[0], self.lists[1], output.copies, self.weight, order, &self.work)
+        cdef const int64_t* from_left = self.lists[0].savings
+        cdef const int64_t* from_right = self.lists[1].savings + last
+        cdef int64_t unsplit = from_left[last]
         cdef double step = output.units[0] / 2
         cdef double* gains = self.gains
         taken = 0

@@ -11,12 +11,12 @@ cdef class Coarsener(Workspace):
     """Rounds a node's weights and responses to 32 bits for simd/fit/coarse.h, and says how far off bounds can be."""
 
     def __init__(self, Py_ssize_t n_rows, Py_ssize_t n_responses, bint is_deviance):
-        n_responses = min(n_responses, MAX_COARSE_RESPONSES)
+        n_responses = min(n_responses, COARSE_RESPONSES)
         cdef Py_ssize_t n_series = 4 * (n_responses // 2 + 1)
         self.node.is_deviance, self.node.pitch = is_deviance, (n_rows + PADDING) & ~15
         self.node.quads = <int32_t*>self.reserve(n_series * self.node.pitch, sizeof(int32_t))
         self.node.responses = <Response*>self.reserve(n_responses, sizeof(Response))
-        self.scratch = <int32_t*>self.reserve(2 * n_series * (MAX_BINS + PADDING), sizeof(int32_t))
+        self.cells = <int32_t*>self.reserve(n_series * (MAX_BINS + PADDING), sizeof(int32_t))
         self.rounded_weights = <int32_t*>self.reserve(n_rows, sizeof(int32_t))
 
     cdef void weigh(self, Criterion criterion) noexcept nogil:

@@ -13,14 +13,18 @@ cdef enum:
 
 
 cdef struct Link:  # the values ascend from link 1; the links before and after them only end the list
-    int64_t value
     int32_t previous, next
 
 
-cdef inline int64_t take_out(Link* links, Py_ssize_t link, Py_ssize_t median) noexcept nogil:
-    cdef Link taken = links[link]
-    cdef int64_t distance = taken.value - links[median].value
-    links[taken.previous].next, links[taken.next].previous = taken.next, taken.previous
+cdef struct MedianList:
+    Link* links
+    int64_t* savings  # how far the error has fallen after each value taken out
+
+
+cdef inline int64_t take_out(Link* links, const int64_t* values, Py_ssize_t link, Py_ssize_t median) noexcept nogil:
+    cdef Py_ssize_t previous = links[link].previous, next = links[link].next
+    cdef int64_t distance = values[link] - values[median]
+    links[previous].next, links[next].previous = next, previous
     return max(distance, -distance)
 
 
@@ -28,28 +32,44 @@ cdef inline Py_ssize_t choose(bint is_first, Py_ssize_t first, Py_ssize_t second
     return second ^ ((first ^ second) & -<Py_ssize_t>is_first)
 
 
-cdef inline int empty_list(
-    Link* links, int n, const int32_t* order, int step, int64_t* savings, int64_t* work
-) except -1 nogil:
-    """Take out the `n` values, reading `order` in steps of 1 or -1. Write how far the error has fallen after each."""
-    cdef Py_ssize_t i, link, low, high, median = n // 2 + 1
-    cdef int64_t saved = 0
-    for i in range(1, n + 1):
-        links[i].previous, links[i].next = i - 1, i + 1
+cdef inline Py_ssize_t start_list(MedianList list, const int64_t* values, int n, Py_ssize_t first) noexcept nogil:
+    """Link the values, and take out the first if that leaves an odd count. Return the median."""
+    cdef Py_ssize_t median = n // 2 + 1
+    cdef int32_t i
+    for i in range(n + 1):
+        list.links[i].previous, list.links[i].next = i - 1, i + 1
     if n % 2 == 0:
-        median -= order[0] >= median
-        savings[0] = saved = take_out(links, order[0], median)
-    for i in range(1 - n % 2, n - 1, 2):
-        link = order[step * i]
-        low = choose(link < median, median, links[median].previous)
-        high = choose(link > median, median, links[median].next)
-        saved += take_out(links, link, median)
-        savings[i] = saved
-        link = order[step * (i + 1)]
-        median = choose(link <= low, high, low)
-        saved += take_out(links, link, median)
-        savings[i + 1] = saved
+        median -= first >= median
+        list.savings[0] = take_out(list.links, values, first, median)
+    return median
+
+
+cdef inline Py_ssize_t take_two(
+    MedianList list, const int64_t* values, Py_ssize_t i, Py_ssize_t first, Py_ssize_t second, Py_ssize_t median
+) noexcept nogil:
+    """From an odd count. Return the new median."""
+    cdef Py_ssize_t low = choose(first < median, median, list.links[median].previous)
+    cdef Py_ssize_t high = choose(first > median, median, list.links[median].next)
+    cdef int64_t saved = list.savings[i - 1] + take_out(list.links, values, first, median)
+    median = choose(second <= low, high, low)
+    list.savings[i], list.savings[i + 1] = saved, saved + take_out(list.links, values, second, median)
+    return median
+
+
+cdef inline int empty_lists(
+    MedianList front, MedianList back, const int64_t* values, int n, const int32_t* order, int64_t* work
+) except -1 nogil:
+    """Take the `n` values out of one list in `order`, and out of the other in reverse. `savings[-1]` must be zero.
+
+    Each step of a median waits for the last, so the two lists take turns.
+    """
+    cdef Py_ssize_t i, last = n - 1
+    cdef Py_ssize_t front_median = start_list(front, values, n, order[0])
+    cdef Py_ssize_t back_median = start_list(back, values, n, order[last])
+    for i in range(1 - n % 2, last, 2):
+        front_median = take_two(front, values, i, order[i], order[i + 1], front_median)
+        back_median = take_two(back, values, i, order[last - i], order[last - i - 1], back_median)
         if not i & (STEPS_AT_ONCE - 2):
-            count_work(work, 4 * min(n, <int>STEPS_AT_ONCE))
-    savings[n - 1] = saved
+            count_work(work, 8 * min(n, <int>STEPS_AT_ONCE))
+    front.savings[last], back.savings[last] = front.savings[last - 1], back.savings[last - 1]
     return 0

@@ -4,9 +4,9 @@ from libc.string cimport memset
 
 from treeforge._kernels.common.numbers cimport exponent_above, power_of_two
 from treeforge._kernels.grow.criteria.base cimport fixed_weight, true_weight
-from treeforge._kernels.grow.criteria.coarse cimport MAX_COARSE_RESPONSES
 from treeforge._kernels.simd.vectors cimport (
-    DEVIANCE, NOT_SKETCHED, ROW_PITCH, SKETCH_RESPONSES, SQUARES, TARGET_BITS, Bins, Bounds, Extent, Rows, Taken, simd
+    COARSE_RESPONSES, DEVIANCE, NOT_SKETCHED, ROW_PITCH, SKETCH_RESPONSES, SQUARES, TARGET_BITS,
+    Bins, Bounds, Extent, Rows, Taken, simd
 )
 
 cdef enum:
@@ -56,7 +56,7 @@ cdef class Sums(Criterion):
             targets = self.targets + output * self.capacity
             extent = simd.read_doubles(&self.y[0, output], n_outputs, self.rows, n, targets)
             self.origins[output], widest = extent.low, max(widest, extent.high - extent.low)
-            if self.coarsener is not None and output < MAX_COARSE_RESPONSES:
+            if self.coarsener is not None and output < COARSE_RESPONSES:
                 self.coarsener.extents[output] = extent
         if widest == 0:
             return False
@@ -98,7 +98,7 @@ cdef class Sums(Criterion):
     cdef void offer_bounds(self, double gain_factor) noexcept nogil:
         cdef double origin
         cdef Py_ssize_t output
-        if self.n < self.bin_rows or self.n_outputs > MAX_COARSE_RESPONSES or isinf(self.widest):
+        if self.n < self.bin_rows or self.n_outputs > COARSE_RESPONSES or isinf(self.widest):
             return
         for output in range(self.n_outputs):
             origin = self.origins[output]
@@ -112,7 +112,7 @@ cdef class Sums(Criterion):
         self.coarsener.offer(self, self.n_outputs, gain_factor)
 
     cdef int bound(self, const int32_t* codes, const Bins* bins, Bounds* bounds) except -1 nogil:
-        bounds[0] = simd.bound_coarse_bins(codes, bins, &self.coarsener.node, self.coarsener.scratch)
+        bounds[0] = simd.bound_coarse_bins(codes, bins, &self.coarsener.node, self.coarsener.cells)
         return 0
 
     cdef void fix_terms(self, Py_ssize_t output) noexcept nogil:

@@ -41,12 +41,13 @@ typedef struct { ints reached, highest, rows; } progress;
 
 INLINE progress no_progress(void) { return (progress){splat(INT32_MIN), splat(INT32_MIN), splat(0)}; }
 
-/* Stores the upper bounds of the bins from `b` on, -1 where no cut is possible. Their ends count where `is_sure`. */
-INLINE void record(const tf_bins *bins, int b, ints weight, floats at_end, floats inside, mask is_sure, progress *so_far) {
+/* Stores the upper bounds of the bins from `b` on, -1 where no cut is possible. Their ends count where `is_sure`.
+ * `rows` is read only if a side needs more than one. */
+INLINE void record(const tf_bins *bins, int b, ints weight, ints rows, floats at_end, floats inside, mask is_sure, progress *so_far) {
     ints bin = counting_from(b), none = (ints)to_floats(splat(-1));
     mask has_cuts = below(splat(0), weight);
     if (bins->min_rows > 1) {
-        ints rows = load(bins->rows + b), too_many = splat(bins->n - bins->min_rows + 1);
+        ints too_many = splat(bins->n - bins->min_rows + 1);
         so_far->rows = last_lane(so_far->rows) + running_sum(rows);
         has_cuts &= below(splat(bins->min_rows - 1), so_far->rows) & below(so_far->rows - rows, too_many);
         is_sure &= below(so_far->rows, too_many);
@@ -99,7 +100,7 @@ ROUTINE tf_bounds bound_gini(const tf_bins *bins, const int32_t *histogram, cons
             floats own_first = gain_at(peak, t0 + w, r1 + others), own_last = gain_at(trough, t0 + others, r1 + w);
             inside += higher(higher(start * start * per_start, end), higher(own_first, own_last));
         }
-        record(bins, b, weight, at_end, inside, first_lanes(LANES), &so_far);
+        record(bins, b, weight, load(bins->rows + b), at_end, inside, first_lanes(LANES), &so_far);
     }
     return bounds_of(so_far);
 }
@@ -130,7 +131,7 @@ ROUTINE tf_bounds bound_entropy(const tf_bins *bins, const int32_t *histogram, c
         }
         floats raised = t1 * logarithm(t1 * per_left) + r1 * logarithm(r1 * per_right); /* by that expectation, at the end */
         at_end = higher(at_end - raised * (float)node->n_outputs, (floats){0});
-        record(bins, b, weight, at_end, inside, first_lanes(LANES), &so_far);
+        record(bins, b, weight, load(bins->rows + b), at_end, inside, first_lanes(LANES), &so_far);
     }
     return bounds_of(so_far);
 }

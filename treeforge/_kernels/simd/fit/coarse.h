@@ -97,19 +97,6 @@ INLINE void add_quads_to_cells(const int32_t *codes, const tf_bins bins, const v
     for (int q = 0; q < n_quads && !skips; q++) memset(cells + 4 * (q * stride + bins.count), 0, sizeof(quad));
 }
 
-/* Fills four series of `histogram` for each quad. `cells` is room for as many figures. */
-INLINE void add_quads_to_bins(const int32_t *codes, const tf_bins bins, const tf_coarse_node *node, int32_t *restrict histogram,
-                              int32_t *restrict cells) {
-    const ptrdiff_t n_quads = node->n_responses / 2 + 1, stride = bins.stride;
-    add_quads_to_cells(codes, bins, node->quads, n_quads, 1, node->pitch, cells);
-    for (ptrdiff_t q = 0; q < n_quads; q++)
-        for (ptrdiff_t b = 0; b < bins.count; b += LANES) {
-            ints series[4];
-            split_quads(cells + 4 * (q * stride + b), series);
-            for (int s = 0; s < 4; s++) store(histogram + (4 * q + s) * stride + b, series[s]);
-        }
-}
-
 /* Far from the node's ends, t * (W - t) hardly changes within a bin. Its least then serves for all the corners. */
 INLINE int are_level(floats at_start, floats at_end) {
     return !lane_bits(below((ints)((floats)smaller((ints)at_start, (ints)at_end) * 1.25f), (ints)higher(at_start, at_end)));
@@ -117,22 +104,26 @@ INLINE int are_level(floats at_start, floats at_end) {
 
 /* A bin's rising rows cannot reach their sum with less weight than the node's largest rise would need. That, and the same
  * for the falling rows, gives four corners besides the bin's two ends. */
-INLINE tf_bounds bound_corners(const int is_deviance, const tf_bins *bins, const int32_t *histogram, const tf_coarse_node *node,
-                               int32_t *carries) {
-    const int stride = bins->stride;
+INLINE tf_bounds bound_corners(const int is_deviance, const tf_bins *bins, const int n_responses, const int32_t *cells,
+                               const tf_coarse_node *node) {
+    int32_t carries[TF_COARSE_RESPONSES];
+    const ptrdiff_t stride = bins->stride;
     ints taken = {0};
     progress so_far = no_progress();
     for (int b = 0; b < bins->count; b += LANES) {
-        ints weight = load(histogram + b);
+        ints series[4];
+        split_quads(cells + 4 * b, series);
+        const ints weight = series[0], rows = series[1];
         taken = last_lane(taken) + running_sum(weight);
         floats w = to_floats(weight), t0 = to_floats(taken - weight), t1 = to_floats(taken);
         floats r1 = to_floats(node->weight - taken), at_end = {0}, inside = {0};
         floats at_start = t0 * (r1 + w), per_least = 1 / (floats)smaller((ints)at_start, (ints)(t1 * r1));
         const int is_level = !is_deviance && are_level(at_start, t1 * r1);
         mask is_sure = first_lanes(LANES);
-        for (int k = 0; k < node->n_responses; k++) {
+        for (int k = 0; k < n_responses; k++) {
             const tf_response *response = node->responses + k;
-            ints fall = load(histogram + (2 * k + 2) * stride + b), rise = load(histogram + (2 * k + 3) * stride + b);
+            if (k % 2) split_quads(cells + 4 * ((k + 1) / 2 * stride + b), series);
+            const ints fall = k % 2 ? series[0] : series[2], rise = k % 2 ? series[1] : series[3];
             ints sum = carry_on(rise + fall, b, carries + k);
             floats end = coarse_gain(is_deviance, response, to_floats(sum), t1, r1);
             at_end += end;
@@ -152,16 +143,16 @@ INLINE tf_bounds bound_corners(const int is_deviance, const tf_bins *bins, const
             inside += higher(corner, higher(end, CORNER(to_floats(sum - rise - fall), 0, w)));
 #undef CORNER
         }
-        record(bins, b, weight, at_end, inside, is_sure, &so_far);
+        record(bins, b, weight, rows, at_end, inside, is_sure, &so_far);
     }
     return bounds_of(so_far);
 }
 
-/* `scratch` has room for two histograms. */
-ROUTINE tf_bounds bound_coarse_bins(const int32_t *codes, const tf_bins *shared, const tf_coarse_node *node, int32_t *scratch) {
-    tf_bins bins = *shared;
-    int32_t *spare = scratch + (node->n_responses / 2 + 1) * 4 * bins.stride;
-    bins.rows = scratch + bins.stride;
-    add_quads_to_bins(codes, bins, node, scratch, spare);
-    return node->is_deviance ? bound_corners(1, &bins, scratch, node, spare) : bound_corners(0, &bins, scratch, node, spare);
+/* `cells` has room for the bins of each quad. */
+ROUTINE tf_bounds bound_coarse_bins(const int32_t *codes, const tf_bins *shared, const tf_coarse_node *shared_node, int32_t *cells) {
+    const tf_bins bins = *shared; /* copies, which no store can change */
+    const tf_coarse_node node = *shared_node;
+    add_quads_to_cells(codes, bins, node.quads, node.n_responses / 2 + 1, 1, node.pitch, cells);
+    if (node.is_deviance) return bound_corners(1, &bins, node.n_responses, cells, &node);
+    return node.n_responses == 1 ? bound_corners(0, &bins, 1, cells, &node) : bound_corners(0, &bins, node.n_responses, cells, &node);
 }

@@ -8,7 +8,7 @@
 
 #include "../cpu.h"
 
-enum { TF_PADDING = 32, TF_COPIES = 4, TF_FEW_CLASSES = 8, TF_BYTE_WEIGHT = 255, TF_TARGET_BITS = 39 };
+enum { TF_PADDING = 32, TF_COPIES = 4, TF_COARSE_RESPONSES = 64, TF_FEW_CLASSES = 8, TF_BYTE_WEIGHT = 255, TF_TARGET_BITS = 39 };
 
 typedef struct { int32_t low, high; } tf_span;
 typedef struct { int32_t start, stop; } tf_stretch; /* of the tree's rows */
@@ -131,7 +131,7 @@ typedef struct {
     /* coarse.h */
     tf_span (*coarsen_weights)(const int64_t *weights, int n, int32_t *rounded);
     void (*make_quads)(const double *targets, size_t pitch, double scale, const double *means, double coarsening, tf_coarse_node *);
-    tf_bounds (*bound_coarse_bins)(const int32_t *codes, const tf_bins *, const tf_coarse_node *, int32_t *scratch);
+    tf_bounds (*bound_coarse_bins)(const int32_t *codes, const tf_bins *, const tf_coarse_node *, int32_t *cells);
     /* packed.h */
     void (*pack_outputs)(const tf_class_node *, const tf_packed_node *);
     void (*weigh_packed)(const tf_packed_node *, const int32_t *positions, int n, int64_t *weights);
