@@ -11,6 +11,7 @@ from treeforge._kernels.simd.vectors cimport (
 
 cdef enum:
     MIN_BINS = 16
+    USUAL_BINS = 512  # at most, unless each code can have its own
 
 cdef double ROUNDING = 1 / 4096.0  # generous, for float32 sums over a thousand classes
 
@@ -283,7 +284,7 @@ cdef inline double lowest_open_bound(SplitSearch self) noexcept nogil:
 cdef inline void lay_out_bins(SplitSearch self, Ordering* ordering) noexcept nogil:
     cdef Bins* bins = &ordering.bins
     cdef int32_t inner = ordering.span.high - ordering.span.low - 1
-    cdef int most = max(<int>MIN_BINS, min(self.criterion.shortcuts.max_bins, <int>MAX_BINS)) - 1
+    cdef int most = max(<int>MIN_BINS, min(self.criterion.shortcuts.max_bins, <int>USUAL_BINS)) - 1
     bins.span = ordering.span
     # Bins of one code need no bound for their inside, so more of them are affordable.
     bins.shift = 0 if inner < min(2 * most, <int>MAX_BINS) else max(0, bit_length(inner) - bit_length(most))
@@ -307,6 +308,8 @@ cdef int scan_deferred(SplitSearch self) except -1 nogil:
     cdef const int32_t* bounds = <int32_t*>ordering.bins.upper_bounds
     cdef int n_open = simd.select(bounds, ordering.bins.count, float_bits(lowest), INT32_MAX, self.open)
     set_gain_to_beat(self, ordering)
+    if self.known_gain > max(self.best.cut.gain, self.criterion.negligible_gain):  # so that few cuts lead in passing
+        ordering.cut.gain = nextafter(self.known_gain, 0)
     self.criterion.clear()
     scan_open_bins(self, ordering, n_open)
     if improves_best(self, ordering):

@@ -8,6 +8,11 @@ enum { CHUNK = 256 };
 
 INLINE ints bin_of(ints code, const tf_bins *bins) { return (bins->span.high + (1 << bins->shift) - 1 - code) >> bins->shift; }
 
+/* The lowest code has no bin. Its rows are worth weeding out if they seem many. */
+INLINE int has_many_lowest(const int32_t *codes, const tf_bins *bins) {
+    return 8 * tf_count_ones(lane_bits(equal(load(codes), splat(bins->span.low)))) > LANES;
+}
+
 /* Adds each row's amount to its bin in its series. Without series and amounts, it counts the rows.
  * Additions to one cell wait for each other, so neighbouring lanes take turns among the bins' `n_copies`. */
 ROUTINE void add_to_bins(const int32_t *codes, int n, const tf_bins *shared, const int32_t *series, const int32_t *amounts,
@@ -15,13 +20,20 @@ ROUTINE void add_to_bins(const int32_t *codes, int n, const tf_bins *shared, con
     int32_t cells[CHUNK + LANES], kept[CHUNK + LANES];
     const tf_bins bins = *shared; /* a copy, which no store can change */
     const ints copies = (counting_from(0) & (bins.n_copies - 1)) * (bins.stride / TF_COPIES);
+    const int weeds = HAS_SHUFFLES && has_many_lowest(codes, &bins);
     for (int start = 0; start < n; start += CHUNK) {
         ptrdiff_t count = 0, stop = start + CHUNK < n ? start + CHUNK : n;
         for (ptrdiff_t i = start; i < stop; i += LANES) {
-            ints code = load(codes + i);
-            mask binned = below(splat(bins.span.low), code) & first_lanes(n - i);
-            keep(binned, series ? load(amounts + i) : splat(1), kept + count);
-            count += keep(binned, (series ? load(series + i) * bins.stride + copies : splat(0)) + bin_of(code, &bins), cells + count);
+            const ints code = load(codes + i), amount = series ? load(amounts + i) : splat(1);
+            const ints cell = (series ? load(series + i) * bins.stride + copies : splat(0)) + bin_of(code, &bins);
+            const mask binned = below(splat(bins.span.low), code);
+            if (weeds) {
+                keep(binned & first_lanes(n - i), amount, kept + count);
+                count += keep(binned & first_lanes(n - i), cell, cells + count);
+            } else {
+                store(kept + i - start, pick(binned, amount, splat(0))), store(cells + i - start, pick(binned, cell, counting_from(0)));
+                count = stop - start;
+            }
         }
 #pragma GCC unroll 4
         for (ptrdiff_t i = 0; i < count; i++) histogram[cells[i]] += kept[i];

@@ -18,12 +18,11 @@ ROUTINE int list_classes(const tf_class_node *node, int32_t *classes) {
 INLINE tf_taken weigh_up_to(const int n_sums, const int32_t *codes, int32_t from, int32_t to, const tf_class_node *node,
                             int64_t *weights) {
     const int n = node->n, last = node->n_classes - 1;
-    ints sums[TF_FEW_CLASSES] = {0}, all = {0};
-    int rows = 0;
+    ints sums[TF_FEW_CLASSES] = {0}, all = {0}, rows = {0};
     for (int i = 0; i < n; i += LANES) {
         mask chosen = between(load(codes + i), from, to) & first_lanes(n - i);
         ints slot = load(node->slots + i), count = pick(chosen, load(node->counts + i), splat(0));
-        rows += tf_count_ones(lane_bits(chosen));
+        rows = add_where(chosen, rows, splat(1));
         all += count;
         for (int k = 0; k < n_sums; k++) sums[k] = add_where(equal(slot, splat(node->classes[k])), sums[k], count);
     }
@@ -33,7 +32,7 @@ INLINE tf_taken weigh_up_to(const int n_sums, const int32_t *codes, int32_t from
         weights[node->classes[k]] += total(sums[k]);
         weights[node->classes[last]] -= total(sums[k]);
     }
-    return (tf_taken){rows, weight};
+    return (tf_taken){total(rows), weight};
 }
 
 /* Adds to `weights`, by class, the rows whose code is at least `from` and below `to`. */

@@ -68,19 +68,19 @@ TARGET static TF_NEVER_INLINE void add_quads(const char *quads, const int32_t *p
 }
 
 /* Sums each of a row's quads in a series of bins of its own. Quad `q` of row `i` is at `i * row_step + q * quad_step`.
- * The lowest code has no bin. Its rows are skipped if they seem many, and else go to a spare cell. */
+ * Rows of the lowest code that are not weeded out go to a spare cell. */
 INLINE void add_quads_to_cells(const int32_t *codes, const tf_bins bins, const void *rows, ptrdiff_t n_quads, const int32_t row_step,
                                ptrdiff_t quad_step, int32_t *restrict cells) {
     const ptrdiff_t n = bins.n, stride = bins.stride;
     int32_t offsets[CHUNK + LANES], positions[CHUNK + LANES]; /* in bytes */
     memset(cells, 0, n_quads * stride * sizeof(quad));
-    const int skips = tf_count_ones(lane_bits(equal(load(codes), splat(bins.span.low)))) * 4 > LANES || bins.count == stride;
+    const int weeds = has_many_lowest(codes, &bins) || bins.count == stride;
     for (ptrdiff_t start = 0; start < n; start += CHUNK) {
         ptrdiff_t count = 0, stop = start + CHUNK < n ? start + CHUNK : n;
         for (ptrdiff_t i = start; i < stop; i += LANES) {
             ints code = load(codes + i);
             mask binned = below(splat(bins.span.low), code);
-            if (skips) {
+            if (weeds) {
                 keep(binned & first_lanes(n - i), 16 * row_step * counting_from(i - start), positions + count);
                 count += keep(binned & first_lanes(n - i), 16 * bin_of(code, &bins), offsets + count);
             } else {
@@ -90,11 +90,11 @@ INLINE void add_quads_to_cells(const int32_t *codes, const tf_bins bins, const v
         for (int q = 0; q < n_quads; q++) {
             const char *quads = (const char *)rows + 16 * (q * quad_step + start * row_step);
             char *sums = (char *)(cells + 4 * q * stride);
-            if (skips) add_quads(quads, positions, 0, offsets, count, sums);
+            if (weeds) add_quads(quads, positions, 0, offsets, count, sums);
             else add_quads(quads, NULL, 16 * row_step, offsets, stop - start, sums);
         }
     }
-    for (int q = 0; q < n_quads && !skips; q++) memset(cells + 4 * (q * stride + bins.count), 0, sizeof(quad));
+    for (int q = 0; q < n_quads && !weeds; q++) memset(cells + 4 * (q * stride + bins.count), 0, sizeof(quad));
 }
 
 /* Far from the node's ends, t * (W - t) hardly changes within a bin. Its least then serves for all the corners. */

@@ -11,7 +11,7 @@ typedef ints mask;
 
 INLINE mask below(ints a, ints b) { return a < b; }
 INLINE mask equal(ints a, ints b) { return a == b; }
-INLINE unsigned lane_bits(mask m) { m &= (ints){1, 2, 4, 8}; return m[0] | m[1] | m[2] | m[3]; }
+INLINE unsigned lane_bits(mask m) { m &= (ints){1, 2, 4, 8}; uint64_t pair = ((longs)m)[0] | ((longs)m)[1]; return (pair | pair >> 32) & 15; }
 INLINE ints pick(mask m, ints a, ints b) { return (m & a) | (~m & b); }
 INLINE ints add_where(mask m, ints a, ints b) { return (ints)((wrapping)a + (wrapping)(m & b)); }
 INLINE ints smaller(ints a, ints b) { return pick(a < b, a, b); }

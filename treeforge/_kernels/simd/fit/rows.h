@@ -46,8 +46,10 @@ ROUTINE tf_span unpack(const int32_t *words, const tf_field *field, int n, int32
 /* Lists the positions whose code is at least `from` and below `to`. */
 ROUTINE int select_between(const int32_t *codes, int n, int32_t from, int32_t to, int32_t *positions) {
     int count = 0;
-    for (int i = 0; i < n; i += LANES)
-        count += keep(between(load(codes + i), from, to) & first_lanes(n - i), counting_from(i), positions + count);
+    for (int i = 0; i < n; i += LANES) {
+        const mask chosen = between(load(codes + i), from, to) & first_lanes(n - i);
+        if (HAS_SHUFFLES || lane_bits(chosen)) count += keep(chosen, counting_from(i), positions + count);
+    }
     return count;
 }
 
@@ -81,8 +83,8 @@ INLINE int partition_lists(const int32_t *codes, int n, int32_t cut, int32_t *li
     const int32_t *const end = lists + n_lists * pitch;
     ptrdiff_t i = 0, n_left = 0;
     for (; i + LANES < n; i += LANES) {
-        mask is_left = below(load(codes + i), splat(cut));
 #if HAS_SHUFFLES
+        mask is_left = below(load(codes + i), splat(cut));
         for (ptrdiff_t list = 0; list < n_lists; list++) {
             int32_t *items = lists + list * pitch;
             ints item = load(items + i);
@@ -93,7 +95,7 @@ INLINE int partition_lists(const int32_t *codes, int n, int32_t cut, int32_t *li
 #else
         ptrdiff_t to[LANES];
         for (int lane = 0; lane < LANES; lane++) {
-            ptrdiff_t goes_left = is_left[lane], right = gap + i + lane - n_left;
+            ptrdiff_t goes_left = -(ptrdiff_t)(codes[i + lane] < cut), right = gap + i + lane - n_left;
             to[lane] = right + ((n_left - right) & goes_left);
             n_left -= goes_left;
         }

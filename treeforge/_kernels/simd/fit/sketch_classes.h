@@ -60,7 +60,7 @@ ROUTINE int sketch_classes(const int32_t *counts, const int32_t *classes, tf_ske
 
 /* The rows that are not of the class `slot`. */
 ROUTINE int count_others(const int32_t *slots, int n, int32_t slot) {
-    int count = 0;
-    for (int i = 0; i < n; i += LANES) count += tf_count_ones(lane_bits(~equal(load(slots + i), splat(slot)) & first_lanes(n - i)));
-    return count;
+    ints count = {0};
+    for (int i = 0; i < n; i += LANES) count = add_where(~equal(load(slots + i), splat(slot)) & first_lanes(n - i), count, splat(1));
+    return total(count);
 }
