@@ -6,8 +6,8 @@ from treeforge._kernels.common.addresses cimport address
 from treeforge._kernels.common.random cimport mix, next_below, next_fraction
 from treeforge._kernels.grow.level_orders cimport Orders, choose_order
 from treeforge._kernels.grow.levels cimport look_up
+from treeforge._kernels.grow.ordering cimport MISSING_LEFT, MISSING_RIGHT, NO_MISSING, Ordering
 from treeforge._kernels.grow.random_thresholds cimport draw_queued_cuts, draw_threshold, find_code_above
-from treeforge._kernels.grow.split_search cimport MISSING_LEFT, MISSING_RIGHT, NO_MISSING, Ordering
 from treeforge._kernels.simd.vectors cimport ALWAYS, WHERE_MISSING, Extent, Features, Screen, Span, simd
 
 import numpy as np

@@ -6,11 +6,11 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint64_t
 
 from treeforge._kernels.common.random cimport mix, next_below, next_fraction
-from treeforge._kernels.grow.split_search cimport MISSING_LEFT, MISSING_RIGHT, NO_MISSING, Ordering
+from treeforge._kernels.grow.ordering cimport MISSING_LEFT, MISSING_RIGHT, NO_MISSING, Ordering
 from treeforge._kernels.simd.vectors cimport SCREEN_ORDERINGS, Extent, Queued, Screen
 
 cdef enum:
-    COMPARED_ROWS = 8  # up to here, looking at each row's value is quicker than bisecting the codes
+    COMPARED_ROWS = 32  # up to here, looking at each row's value is quicker than bisecting the codes
 
 
 cdef inline bint draw_threshold(Ordering* ordering, Extent extent, uint64_t random) noexcept nogil:

@@ -2,7 +2,8 @@ from libc.stdint cimport int32_t, uint64_t
 
 from treeforge._kernels.common.workspace cimport Workspace
 from treeforge._kernels.grow.criteria.base cimport Criterion
-from treeforge._kernels.grow.split_search cimport MissingSide, SplitSearch
+from treeforge._kernels.grow.ordering cimport MissingSide
+from treeforge._kernels.grow.split_search cimport SplitSearch
 from treeforge._kernels.simd.vectors cimport Cut
 from treeforge._kernels.table.sparse_entries cimport Found, SparseEntries
 

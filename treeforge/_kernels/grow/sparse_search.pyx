@@ -3,8 +3,8 @@ from libc.stdint cimport INT32_MAX
 
 from treeforge._kernels.common.random cimport mix
 from treeforge._kernels.common.sorting cimport make_key
+from treeforge._kernels.grow.ordering cimport MISSING_LEFT, MISSING_RIGHT, NO_MISSING, Ordering
 from treeforge._kernels.grow.random_thresholds cimport draw_threshold
-from treeforge._kernels.grow.split_search cimport MISSING_LEFT, MISSING_RIGHT, NO_MISSING, Ordering
 from treeforge._kernels.simd.vectors cimport Span, simd
 from treeforge._kernels.table.sparse_indexing cimport rank_entries
 

@@ -4,7 +4,7 @@ from libc.stdint cimport INT32_MAX
 from treeforge._kernels.common.interrupt cimport count_work
 from treeforge._kernels.common.random cimport mix, next_below
 from treeforge._kernels.grow.constant_features cimport Stretch, holds
-from treeforge._kernels.grow.split_search cimport MISSING_LEFT, NO_MISSING, Ordering
+from treeforge._kernels.grow.ordering cimport MISSING_LEFT, NO_MISSING, Ordering
 from treeforge._kernels.simd.vectors cimport simd
 
 import numpy as np

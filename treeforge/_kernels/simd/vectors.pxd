@@ -149,7 +149,7 @@ cdef extern from "simd/fit/routines.h" nogil:
         Taken weigh_class(
             const int32_t*, int, int32_t, int32_t, const int64_t*, const int32_t*, int32_t, int64_t*
         ) noexcept nogil
-        Span coarsen_weights(const int64_t*, int, int32_t*) noexcept nogil
+        int32_t coarsen_weights(const int64_t*, int, int32_t*, int32_t*) noexcept nogil
         void make_quads(const double*, size_t, double, const double*, double, CoarseNode*) noexcept nogil
         Bounds bound_coarse_bins(const int32_t*, const Bins*, const CoarseNode*, int32_t*) noexcept nogil
         void pack_outputs(const ClassNode*, const PackedNode*) noexcept nogil

@@ -8,7 +8,7 @@ from treeforge._kernels.simd.vectors cimport COARSE_RESPONSES, CoarseNode, Exten
 cdef class Coarsener(Workspace):
     cdef CoarseNode node
     cdef int32_t* cells  # for `bound_coarse_bins`
-    cdef int32_t* rounded_weights
+    cdef int32_t* rounded  # weights
     cdef bint is_rounded
     cdef bint needs_positive_sums  # of each response on each side, for a cut to be allowed
     cdef double unit  # of coarse weight, in the criterion's fixed point

@@ -1,7 +1,7 @@
 from libc.math cimport sqrt
 
 from treeforge._kernels.grow.criteria.base cimport MAX_BINS, Shortcuts
-from treeforge._kernels.simd.vectors cimport PADDING, Response, Span, simd
+from treeforge._kernels.simd.vectors cimport PADDING, Response, simd
 
 cdef enum:
     RESIDUAL_SUM = 1 << 29
@@ -17,7 +17,7 @@ cdef class Coarsener(Workspace):
         self.node.quads = <int32_t*>self.reserve(n_series * self.node.pitch, sizeof(int32_t))
         self.node.responses = <Response*>self.reserve(n_responses, sizeof(Response))
         self.cells = <int32_t*>self.reserve(n_series * (MAX_BINS + PADDING), sizeof(int32_t))
-        self.rounded_weights = <int32_t*>self.reserve(n_rows, sizeof(int32_t))
+        self.rounded = <int32_t*>self.reserve(n_rows, sizeof(int32_t))
 
     cdef void weigh(self, Criterion criterion) noexcept nogil:
         """Whole weights serve as they are. Others are rounded up, each by at most one unit."""
@@ -25,9 +25,8 @@ cdef class Coarsener(Workspace):
         if not self.is_rounded:
             self.node.weights, self.node.weight, self.unit, self.lightest = criterion.counts, criterion.weight, 1, 1
             return
-        cdef Span rounded = simd.coarsen_weights(criterion.real_weights, criterion.n, self.rounded_weights)
-        self.node.weights, self.node.weight = self.rounded_weights, rounded.high
-        self.unit, self.lightest = 2.0 ** 32, rounded.low
+        self.lightest = simd.coarsen_weights(criterion.real_weights, criterion.n, self.rounded, &self.node.weight)
+        self.node.weights, self.unit = self.rounded, 2.0 ** 32
 
     cdef void offer(self, Criterion criterion, int n_responses, double gain_factor) noexcept nogil:
         """Offer bounds for the node just weighed.
@@ -36,14 +35,15 @@ cdef class Coarsener(Workspace):
         Its responses may be off by `resolution`, and have ranges of at most `widest`.
         """
         cdef Shortcuts* shortcuts = &criterion.shortcuts
-        cdef double n = self.node.n, weight = self.node.weight, highest = 0, moved, sum_error, low, high
-        moved = n if self.is_rounded else 0  # the weight that rounding has added
+        cdef double n = self.node.n, weight = self.node.weight, highest = 0, sum_error, low, high
+        cdef double moved = n if self.is_rounded else 0  # the weight that rounding has added
         cdef double coarsening = RESIDUAL_SUM / (self.spread / self.unit + moved * self.widest)
         cdef Response* response
         cdef int k
         self.node.n_responses = n_responses
         for k in range(n_responses):
-            response, low, high = &self.node.responses[k], self.extents[k].low * self.scale, self.extents[k].high * self.scale
+            response = &self.node.responses[k]
+            low, high = self.extents[k].low * self.scale, self.extents[k].high * self.scale
             response.mean, highest = self.means[k] * coarsening, max(highest, high)
             response.largest_rise = max((high - self.means[k]) * coarsening, 1e-20)
             response.largest_fall = max((self.means[k] - low) * coarsening, 1e-20)

@@ -37,7 +37,7 @@ cdef class ClassCounts(Criterion):
         self.reserve_sketch(GINI, min(n_slots, SKETCH_RESPONSES) + 1)
         self.sketch.pitch = self.pitch
         self.sketched = <int32_t*>self.reserve(min(n_slots, MAX_SKETCHED_CLASSES), sizeof(int32_t))
-        self.sketched[0] = -1
+        self.sketched[0] = -1  # the byte before the classes counts the rows
         self.skips_runs = strategy.skip_runs and self.n_outputs == 1
         self.coarsener = Coarsener(self.capacity, 0, False)
         self.coarse_totals = <int64_t*>self.reserve(n_slots, sizeof(int64_t))

@@ -19,6 +19,7 @@ INLINE floats higher(floats a, floats b) { return (floats)larger((ints)a, (ints)
 #include "values.h"
 #include "sketch_classes.h"
 #include "sketch_responses.h"
+#include "queue.h"
 #include "pairs.h"
 #include "screen.h"
 

@@ -77,7 +77,11 @@ INLINE longs add_chosen(longs sum, mask m, const int64_t *terms) {
 
 INLINE doubles low_half(ints v) { return _mm512_cvtepi32_pd(_mm512_castsi512_si256(M(v))); }
 INLINE doubles high_half(ints v) { return _mm512_cvtepi32_pd(_mm512_extracti64x4_epi64(M(v), 1)); }
-INLINE ints truncated(doubles low, doubles high) { return (ints)_mm512_inserti64x4(_mm512_castsi256_si512(_mm512_cvttpd_epi32(low)), _mm512_cvttpd_epi32(high), 1); }
+
+INLINE ints truncated(doubles low, doubles high) {
+    return (ints)_mm512_inserti64x4(_mm512_castsi256_si512(_mm512_cvttpd_epi32(low)), _mm512_cvttpd_epi32(high), 1);
+}
+
 INLINE doubles raise_to(doubles top, doubles v) { return _mm512_max_pd(v, top); }
 INLINE doubles lower_to(doubles bottom, doubles v) { return _mm512_min_pd(v, bottom); }
 INLINE double largest_double(doubles v) { return _mm512_reduce_max_pd(v); }

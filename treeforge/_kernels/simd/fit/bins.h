@@ -31,7 +31,8 @@ ROUTINE void add_to_bins(const int32_t *codes, int n, const tf_bins *shared, con
                 keep(binned & first_lanes(n - i), amount, kept + count);
                 count += keep(binned & first_lanes(n - i), cell, cells + count);
             } else {
-                store(kept + i - start, pick(binned, amount, splat(0))), store(cells + i - start, pick(binned, cell, counting_from(0)));
+                store(kept + i - start, pick(binned, amount, splat(0)));
+                store(cells + i - start, pick(binned, cell, counting_from(0))); /* apart, so that none waits */
                 count = stop - start;
             }
         }
@@ -40,6 +41,7 @@ ROUTINE void add_to_bins(const int32_t *codes, int n, const tf_bins *shared, con
     }
 }
 
+/* Adds the copies of a series up, into the first. */
 ROUTINE void join_copies(const tf_bins *bins, int32_t *series) {
     const ptrdiff_t width = bins->stride / TF_COPIES;
     for (ptrdiff_t b = 0; b < width; b += LANES)

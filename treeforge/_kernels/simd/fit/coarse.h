@@ -1,13 +1,14 @@
 /* Bounds for the bins, as in bins.h, from a node that is rounded to 32 bits, whatever its weights and its responses. */
 
-/* Rounds weights of 61 bits up to their top 29, and gives the span from the least of them to their sum. */
-ROUTINE tf_span coarsen_weights(const int64_t *weights, int n, int32_t *rounded) {
+/* Rounds weights of 61 bits up to their top 29, which add up to `whole`. Returns the least. */
+ROUTINE int32_t coarsen_weights(const int64_t *weights, int n, int32_t *rounded, int32_t *whole) {
     int32_t sum = 0, least = INT32_MAX;
     for (int i = 0; i < n; i++) {
         sum += rounded[i] = (int32_t)((uint64_t)weights[i] >> 32) + 1;
         least = rounded[i] < least ? rounded[i] : least;
     }
-    return (tf_span){least, sum};
+    *whole = sum;
+    return least;
 }
 
 /* One response's gain, if one side has the weight `taken` and the residuals `sum`. */
@@ -15,7 +16,8 @@ INLINE floats coarse_gain(const int is_deviance, const tf_response *response, fl
     floats excess = sum - response->drift * taken;
     if (!is_deviance) return gain_at(excess, taken, rest);
     floats own = response->mean * taken, other = response->mean * rest;
-    return deviance(higher(own + excess, (floats){0}), own, excess) + deviance(higher(other - excess, (floats){0}), other, -excess);
+    return deviance(higher(own + excess, (floats){0}), own, excess)
+           + deviance(higher(other - excess, (floats){0}), other, -excess);
 }
 
 INLINE floats magnitude(floats v) { return (floats)((ints)v & INT32_MAX); }
@@ -30,7 +32,8 @@ INLINE mask has_sums(const tf_coarse_node *node, const tf_response *response, fl
 typedef uint32_t quad TF_VECTOR(16);
 
 /* Splits the residuals of the rows from `i` on into falls and rises. Returns them whole. */
-INLINE ints round_residuals(const double *targets, ptrdiff_t i, int n, ints weight, double scale, double mean, double coarsening, ints *split) {
+INLINE ints round_residuals(const double *targets, ptrdiff_t i, int n, ints weight, double scale, double mean,
+                            double coarsening, ints *split) {
     doubles front = only_doubles((doubles)load(targets + i) * scale - mean, n - i);
     doubles back = only_doubles((doubles)load(targets + i + HALF) * scale - mean, n - i - HALF);
     const ints residual = truncated(front * coarsening * low_half(weight), back * coarsening * high_half(weight));
@@ -39,14 +42,16 @@ INLINE ints round_residuals(const double *targets, ptrdiff_t i, int n, ints weig
 }
 
 /* A residual is `targets * scale`, less the mean, times `coarsening` and the weight. It is off by less than one. */
-ROUTINE void make_quads(const double *targets, size_t pitch, double scale, const double *means, double coarsening, tf_coarse_node *shared) {
+ROUTINE void make_quads(const double *targets, size_t pitch, double scale, const double *means, double coarsening,
+                        tf_coarse_node *shared) {
     const tf_coarse_node node = *shared; /* a copy, which no store can change */
     for (int k = 0; k <= node.n_responses; k += 2) {
         ints sums[2] = {{0}, {0}};
         for (ptrdiff_t i = 0; i < node.n; i += LANES) {
             ints weight = load(node.weights + i), series[4] = {weight, splat(1), {0}, {0}};
             if (k) sums[0] += round_residuals(targets + (k - 1) * pitch, i, node.n, weight, scale, means[k - 1], coarsening, series);
-            if (k < node.n_responses) sums[1] += round_residuals(targets + k * pitch, i, node.n, weight, scale, means[k], coarsening, series + 2);
+            if (k < node.n_responses)
+                sums[1] += round_residuals(targets + k * pitch, i, node.n, weight, scale, means[k], coarsening, series + 2);
             join_quads(series, node.quads + 2 * k * node.pitch + 4 * i);
         }
         if (k) node.responses[k - 1].drift = (float)total(sums[0]) / node.weight;

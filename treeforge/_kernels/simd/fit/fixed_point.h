@@ -37,7 +37,8 @@ ROUTINE int64_t fix_weights(int64_t *weights, int n, double lift, double scale) 
 }
 
 /* The weighted sum of the distances of `targets * scale` from `origin`. The weights are `counts`, or else `weights`. */
-ROUTINE double sum_distances(const double *targets, const int32_t *counts, const int64_t *weights, int n, double scale, double origin) {
+ROUTINE double sum_distances(const double *targets, const int32_t *counts, const int64_t *weights, int n,
+                             double scale, double origin) {
     doubles parts[PARTS / HALF] = {{0}};
     for (ptrdiff_t i = 0; i < n; i += PARTS)
         for (ptrdiff_t v = 0, at = i; v < PARTS / HALF; v++, at += HALF) {
@@ -77,7 +78,8 @@ INLINE int64_t long_total(longs v) {
 }
 
 /* Adds to `sum` the terms of the rows whose code is at least `from` and below `to`. */
-ROUTINE tf_taken weigh_terms(const int32_t *codes, int n, int32_t from, int32_t to, const int32_t *counts, const int64_t *terms, int64_t *sum) {
+ROUTINE tf_taken weigh_terms(const int32_t *codes, int n, int32_t from, int32_t to, const int32_t *counts,
+                             const int64_t *terms, int64_t *sum) {
     ints rows = {0}, weight = {0};
     longs added = {0};
     for (ptrdiff_t i = 0; i < n; i += LANES) {

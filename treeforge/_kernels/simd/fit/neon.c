@@ -62,7 +62,10 @@ INLINE longs add_chosen(longs sum, mask m, const int64_t *terms) {
 
 INLINE doubles low_half(ints v) { return (doubles)vcvtq_f64_s64(vmovl_s32(vget_low_s32(S(v)))); }
 INLINE doubles high_half(ints v) { return (doubles)vcvtq_f64_s64(vmovl_high_s32(S(v))); }
-INLINE ints truncated(doubles low, doubles high) { return (ints)vcombine_s32(vmovn_s64(vcvtq_s64_f64(D(low))), vmovn_s64(vcvtq_s64_f64(D(high)))); }
+
+INLINE ints truncated(doubles low, doubles high) {
+    return (ints)vcombine_s32(vmovn_s64(vcvtq_s64_f64(D(low))), vmovn_s64(vcvtq_s64_f64(D(high))));
+}
 
 /* Not fmaxnm and fminnm, which pass a signalling NaN on and tell the two zeros apart. */
 INLINE doubles raise_to(doubles top, doubles v) { return (doubles)vbslq_f64(vcgtq_f64(D(v), D(top)), D(v), D(top)); }

@@ -11,7 +11,8 @@ typedef ints mask;
 
 INLINE mask below(ints a, ints b) { return a < b; }
 INLINE mask equal(ints a, ints b) { return a == b; }
-INLINE unsigned lane_bits(mask m) { m &= (ints){1, 2, 4, 8}; uint64_t pair = ((longs)m)[0] | ((longs)m)[1]; return (pair | pair >> 32) & 15; }
+INLINE uint32_t all_bits(ints v) { uint64_t pair = ((longs)v)[0] | ((longs)v)[1]; return pair | pair >> 32; }
+INLINE unsigned lane_bits(mask m) { return all_bits(m & (ints){1, 2, 4, 8}); }
 INLINE ints pick(mask m, ints a, ints b) { return (m & a) | (~m & b); }
 INLINE ints add_where(mask m, ints a, ints b) { return (ints)((wrapping)a + (wrapping)(m & b)); }
 INLINE ints smaller(ints a, ints b) { return pick(a < b, a, b); }
@@ -19,7 +20,6 @@ INLINE ints larger(ints a, ints b) { return pick(a < b, b, a); }
 INLINE int32_t smallest(ints v) { v = smaller(v, (ints){v[2], v[3], v[0], v[1]}); return v[0] < v[1] ? v[0] : v[1]; }
 INLINE int32_t largest(ints v) { v = larger(v, (ints){v[2], v[3], v[0], v[1]}); return v[0] > v[1] ? v[0] : v[1]; }
 INLINE int32_t total(ints v) { return (uint32_t)v[0] + v[1] + v[2] + v[3]; } /* it wraps */
-INLINE uint32_t all_bits(ints v) { return v[0] | v[1] | v[2] | v[3]; }
 INLINE ints last_lane(ints v) { return splat(v[3]); }
 
 INLINE ints running_sum(ints v) {

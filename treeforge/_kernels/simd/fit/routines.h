@@ -126,10 +126,12 @@ typedef struct {
     double (*sum_distances)(const double *targets, const int32_t *counts, const int64_t *weights, int n, double scale, double origin);
     tf_extent (*find_nearest)(const double *targets, int n, double scale, double mean);
     int64_t (*fix_targets)(const double *targets, const int32_t *counts, int n, double scale, double origin, int64_t *terms);
-    tf_taken (*weigh_terms)(const int32_t *codes, int n, int32_t from, int32_t to, const int32_t *counts, const int64_t *terms, int64_t *sum);
-    tf_taken (*weigh_class)(const int32_t *codes, int n, int32_t from, int32_t to, const int64_t *weights, const int32_t *slots, int32_t slot, int64_t *sum);
+    tf_taken (*weigh_terms)(const int32_t *codes, int n, int32_t from, int32_t to, const int32_t *counts,
+                            const int64_t *terms, int64_t *sum);
+    tf_taken (*weigh_class)(const int32_t *codes, int n, int32_t from, int32_t to, const int64_t *weights,
+                            const int32_t *slots, int32_t slot, int64_t *sum);
     /* coarse.h */
-    tf_span (*coarsen_weights)(const int64_t *weights, int n, int32_t *rounded);
+    int32_t (*coarsen_weights)(const int64_t *weights, int n, int32_t *rounded, int32_t *whole);
     void (*make_quads)(const double *targets, size_t pitch, double scale, const double *means, double coarsening, tf_coarse_node *);
     tf_bounds (*bound_coarse_bins)(const int32_t *codes, const tf_bins *, const tf_coarse_node *, int32_t *cells);
     /* packed.h */
@@ -142,7 +144,7 @@ typedef struct {
     /* sketch_responses.h */
     int (*sketch_targets)(const tf_rows *, const double *y, double *room, tf_sketch *);
     int (*sketch_indicators)(const tf_rows *, const int32_t *classes, tf_sketch *);
-    /* pairs.h */
+    /* queue.h */
     int (*queue_features)(tf_screen *, const tf_features *, const tf_draw *, int n_draws);
     /* screen.h */
     int (*screen)(tf_screen *, const tf_sketch *);

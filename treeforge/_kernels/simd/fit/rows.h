@@ -23,7 +23,8 @@ ROUTINE tf_span gather(const uint8_t *column, size_t stride, int shift, int32_t 
 
 /* Where the field does not run on, the word's own low bits take the place of the next word's, and are masked off. */
 INLINE ints unpack_lanes(const int32_t *words, const tf_field *field) {
-    return (ints)((wrapping)load(words + field->word) >> field->shift | (wrapping)load(words + field->next_word) << field->next_shift) & field->mask;
+    const wrapping first = (wrapping)load(words + field->word), next = (wrapping)load(words + field->next_word);
+    return (ints)(first >> field->shift | next << field->next_shift) & field->mask;
 }
 
 INLINE tf_span unpack_all(const int32_t *words, const tf_field *shared, int n, int32_t *codes) {
@@ -78,7 +79,8 @@ INLINE int partition_lanes(const int32_t *codes, int n, int32_t cut, int32_t *li
     return n_left;
 }
 
-INLINE int partition_lists(const int32_t *codes, int n, int32_t cut, int32_t *lists, const int n_lists, size_t pitch, int32_t *scratch) {
+INLINE int partition_lists(const int32_t *codes, int n, int32_t cut, int32_t *lists, const int n_lists, size_t pitch,
+                           int32_t *scratch) {
     const ptrdiff_t gap = scratch - lists;
     const int32_t *const end = lists + n_lists * pitch;
     ptrdiff_t i = 0, n_left = 0;

@@ -19,7 +19,8 @@ INLINE floats class_gains(const int kind, size_t n_classes, const int32_t *sums,
 }
 
 /* A cut that needs positive sums and lacks one is struck from `allowed`. */
-INLINE floats response_gains(const int kind, size_t n_responses, int is_packed, const int32_t *sums, const tf_sketch *node, mask *allowed) {
+INLINE floats response_gains(const int kind, size_t n_responses, int is_packed, const int32_t *sums, const tf_sketch *node,
+                             mask *allowed) {
     const ints first = load(sums), taken = is_packed ? first & 255 : first >> 8;
     const floats t = to_floats(taken), r = to_floats(node->weight - taken);
     const float per_weight = 1.0f / node->weight;
@@ -41,7 +42,8 @@ INLINE floats response_gains(const int kind, size_t n_responses, int is_packed, 
 }
 
 /* Stores the bits of each gain, or -1 for a cut that is not allowed, and returns the highest. */
-INLINE int32_t score_cuts(const int kind, size_t n_sums, int is_packed, tf_cuts *restrict cuts, const tf_sketch *restrict node, int n_cuts) {
+INLINE int32_t score_cuts(const int kind, size_t n_sums, int is_packed, tf_cuts *restrict cuts, const tf_sketch *restrict node,
+                          int n_cuts) {
     const int32_t too_many = (node->totals[0] & 255) - node->min_rows + 1;
     ints highest = splat(-1);
     ptrdiff_t i = 0;
@@ -58,14 +60,13 @@ INLINE int32_t score_cuts(const int kind, size_t n_sums, int is_packed, tf_cuts 
 
 /* The commonest sketches get loops of their own, with nothing left to choose in them. */
 INLINE int32_t score_any_cuts(tf_cuts *cuts, const tf_sketch *node, int n_cuts) {
-    switch (node->kind) {
-    case TF_GINI:
-        return node->n_sums == 2 ? score_cuts(TF_GINI, 2, 0, cuts, node, n_cuts) : score_cuts(TF_GINI, node->n_sums, 0, cuts, node, n_cuts);
-    case TF_SQUARES:
-        return node->is_packed ? score_cuts(TF_SQUARES, 1, 1, cuts, node, n_cuts) : score_cuts(TF_SQUARES, node->n_sums, 0, cuts, node, n_cuts);
-    case TF_ENTROPY: return score_cuts(TF_ENTROPY, node->n_sums, 0, cuts, node, n_cuts);
-    default: return score_cuts(TF_DEVIANCE, node->n_sums, node->is_packed, cuts, node, n_cuts);
-    }
+    const int kind = node->kind, n_sums = node->n_sums;
+    if (kind == TF_GINI && n_sums == 2) return score_cuts(TF_GINI, 2, 0, cuts, node, n_cuts);
+    if (kind == TF_SQUARES && node->is_packed) return score_cuts(TF_SQUARES, 1, 1, cuts, node, n_cuts);
+    if (kind == TF_GINI) return score_cuts(TF_GINI, n_sums, 0, cuts, node, n_cuts);
+    if (kind == TF_SQUARES) return score_cuts(TF_SQUARES, n_sums, 0, cuts, node, n_cuts);
+    if (kind == TF_ENTROPY) return score_cuts(TF_ENTROPY, n_sums, 0, cuts, node, n_cuts);
+    return score_cuts(TF_DEVIANCE, n_sums, node->is_packed, cuts, node, n_cuts);
 }
 
 /* Which of the cuts from `i` on take the same class weights as the cut `leader`, or leave them. */
@@ -79,16 +80,18 @@ INLINE mask take_alike(const tf_cuts *cuts, const tf_sketch *node, ptrdiff_t i, 
     return equal(from_same, splat(0)) | equal(from_opposite, splat(0));
 }
 
+/* Which of the rows from `i` on a cut takes. */
+INLINE unsigned rows_taken(const tf_screen *s, ptrdiff_t cut, ptrdiff_t i) {
+    return lane_bits(below(load(s->codes[s->cuts->orderings[cut]] + i), splat(s->cuts->codes[cut])));
+}
+
 /* Whether two cuts take the same rows, or the opposite ones. Rounded sums cannot tell. */
 INLINE int part_alike(const tf_screen *s, int n, ptrdiff_t a, ptrdiff_t b) {
-    const int32_t *codes_a = s->codes[s->cuts->orderings[a]], *codes_b = s->codes[s->cuts->orderings[b]];
     unsigned differ = 0, agree = 0;
-    ptrdiff_t i = 0;
-    do {
-        const unsigned rows = n - i < LANES ? (1 << (n - i)) - 1 : (1 << LANES) - 1;
-        const unsigned apart = lane_bits(below(load(codes_a + i), splat(s->cuts->codes[a]))) ^ lane_bits(below(load(codes_b + i), splat(s->cuts->codes[b])));
+    for (ptrdiff_t i = 0; i < n; i += LANES) {
+        const unsigned rows = (1 << (n - i < LANES ? n - i : LANES)) - 1, apart = rows_taken(s, a, i) ^ rows_taken(s, b, i);
         differ |= apart & rows, agree |= ~apart & rows;
-    } while ((i += LANES) < n);
+    }
     return !differ || !agree;
 }
 
@@ -106,7 +109,8 @@ INLINE int break_tie(const tf_screen *s, const tf_sketch *node, int32_t bar) {
             if (node->slack && lane_bits(is_open & ~take_alike(cuts, node, i, first))) return -1;
             continue;
         }
-        for (unsigned others = lane_bits(is_open & ~(is_first & equal(taken, splat(cuts->sums[first] & 255)))); others; others &= others - 1)
+        const mask is_same = is_first & equal(taken, splat(cuts->sums[first] & 255));
+        for (unsigned others = lane_bits(is_open & ~is_same); others; others &= others - 1)
             if (!part_alike(s, node->n, first, i + tf_trailing_zeros(others))) return -1;
     }
     return smallest(lowest) & 0xFFFF;
@@ -138,7 +142,8 @@ ROUTINE int screen(tf_screen *s, const tf_sketch *node) {
     const int32_t bar = ((ints)((floats){0} + s->lowest_open))[0];
     ptrdiff_t n_open = 0;
     ints places = counting_from(0);
-    for (ptrdiff_t i = 0; i < n_cuts; i += LANES, places += LANES) n_open += keep(below(splat(bar - 1), load(cuts->gains + i)), places, cuts->open + n_open);
+    for (ptrdiff_t i = 0; i < n_cuts; i += LANES, places += LANES)
+        n_open += keep(below(splat(bar - 1), load(cuts->gains + i)), places, cuts->open + n_open);
     s->n_open = n_open;
     if (!n_open || !bar) return -1; /* cuts that gain nothing have a rule of their own */
     const int best = n_open == 1 ? cuts->open[0] : break_tie(s, node, bar);

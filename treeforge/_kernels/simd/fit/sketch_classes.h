@@ -15,9 +15,9 @@ INLINE mask is_of_class(const int32_t *slots, int n_outputs, size_t pitch, int32
     return is_own;
 }
 
-/* Fills a word with up to four classes, or the first with the rows and three. A negative slot stands for none. */
-INLINE ints pack_word(const int n_outputs, const int32_t *counts, const int32_t *slots_of_bytes, ptrdiff_t w, tf_sketch *node) {
-    const int32_t *slots = node->slots, n = node->n, own[4] = {slots_of_bytes[0], slots_of_bytes[1], slots_of_bytes[2], slots_of_bytes[3]};
+/* Fills a word with up to four classes, or the first with the rows and three. A class of -1 is none. Returns the lanes' weights. */
+INLINE ints pack_word(const int n_outputs, const int32_t *counts, const int32_t *classes, ptrdiff_t w, tf_sketch *node) {
+    const int32_t *slots = node->slots, n = node->n, own[4] = {classes[0], classes[1], classes[2], classes[3]};
     int32_t *words = node->words + w * TF_ROW_PITCH;
     wrapping sum = {0}, weight = {0};
     ptrdiff_t i = 0;
@@ -25,7 +25,8 @@ INLINE ints pack_word(const int n_outputs, const int32_t *counts, const int32_t 
         const wrapping count = (wrapping)only_rows(load(counts + i), n - i);
         ints word = only_rows(splat(w == 0), n - i);
 #pragma GCC unroll 4
-        for (int byte = 0; byte < 4; byte++) word = add_where(is_of_class(slots + i, n_outputs, node->pitch, own[byte]), word, (ints)(count << 8 * byte));
+        for (int byte = 0; byte < 4; byte++)
+            word = add_where(is_of_class(slots + i, n_outputs, node->pitch, own[byte]), word, (ints)(count << 8 * byte));
         store(words + i, word);
         sum += (wrapping)word, weight += count;
     } while ((i += LANES) < n);
@@ -39,7 +40,8 @@ ROUTINE int sketch_classes(const int32_t *counts, const int32_t *classes, tf_ske
     ints weights = {0};
     node->n_words = n_classes / 4 + 1;
     for (size_t w = 0; w <= n_classes / 4; w++)
-        weights = node->n_outputs == 1 ? pack_word(1, counts, classes + 4 * w - 1, w, node) : pack_word(node->n_outputs, counts, classes + 4 * w - 1, w, node);
+        weights = node->n_outputs == 1 ? pack_word(1, counts, classes + 4 * w - 1, w, node)
+                                       : pack_word(node->n_outputs, counts, classes + 4 * w - 1, w, node);
     const int32_t weight = total(weights);
     if (weight > TF_BYTE_WEIGHT) return 0;
     node->weight = weight * node->n_outputs, node->weight_error = 0;

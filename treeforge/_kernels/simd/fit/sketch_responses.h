@@ -21,7 +21,8 @@ TARGET static int32_t round_weights(const tf_rows *rows, int n, int32_t *weights
     const double scale = ROUNDED_WEIGHT / whole;
     ints sum = {0};
     for (int i = 0; i < n; i += LANES) {
-        const doubles front = only_doubles((doubles)load(values + i), n - i), back = only_doubles((doubles)load(values + i + HALF), n - i - HALF);
+        const doubles front = only_doubles((doubles)load(values + i), n - i);
+        const doubles back = only_doubles((doubles)load(values + i + HALF), n - i - HALF);
         const ints weight = only_rows(truncated(front * scale, back * scale) + 1, n - i);
         store(weights + i, weight);
         sum += weight;
@@ -45,10 +46,11 @@ INLINE int weigh_rows(const tf_rows *rows, tf_sketch *node, int32_t *weights) {
     return weight;
 }
 
-/* A response of one in all rows would sum to `full`. */
-INLINE void finish_responses(tf_sketch *node, float full, float rounding, float logarithm) {
+/* A response of one in all rows would sum to `full`. A gain is off by float32, by the `rounding` of the responses and by that
+ * of the weights. A deviance multiplies those by its `sensitivity`, which is the most that its logarithms can be. */
+INLINE void finish_responses(tf_sketch *node, float full, float rounding, float sensitivity) {
     const float error = node->n_sums * (1e-6f + rounding + node->weight_error * (2.0f / ROUNDED_WEIGHT));
-    node->slack = error * full * (node->kind == TF_DEVIANCE ? logarithm : full);
+    node->slack = error * full * (node->kind == TF_DEVIANCE ? sensitivity : full);
     node->n_words = node->n_sums + !node->is_packed;
 }
 
@@ -86,8 +88,8 @@ ROUTINE int sketch_targets(const tf_rows *rows, const double *y, double *targets
         node->totals[k + !is_packed] = total(sum), node->origins[k] = node->kind == TF_DEVIANCE ? lows[k] * scale : 0;
     }
     const float per_full = is_packed ? 1.0f / PACKED_RESPONSE_SUM : 1.0f / RESPONSE_SUM;
-    if (node->kind == TF_SQUARES) finish_responses(node, full, 2 * sqrtf((float)n * weight) * per_full, 0);
-    else finish_responses(node, full, 2 * n * per_full, 2 * widest < LARGEST_LOGARITHM * lowest ? 2 * widest / lowest : LARGEST_LOGARITHM);
+    const float sensitivity = 2 * widest < LARGEST_LOGARITHM * lowest ? 2 * widest / lowest : LARGEST_LOGARITHM;
+    finish_responses(node, full, 2 * (node->kind == TF_SQUARES ? sqrtf((float)n * weight) : n) * per_full, sensitivity);
     return TF_SKETCHED;
 }
 
@@ -98,7 +100,8 @@ ROUTINE int sketch_indicators(const tf_rows *rows, const int32_t *classes, tf_sk
     for (int k = 0; k < node->n_sums; k++) {
         ints sum = {0};
         for (int i = 0; i < node->n; i += LANES) {
-            const ints word = pick(is_of_class(node->slots + i, node->n_outputs, node->pitch, classes[k]), load(weights + i), splat(0));
+            const mask is_own = is_of_class(node->slots + i, node->n_outputs, node->pitch, classes[k]);
+            const ints word = pick(is_own, load(weights + i), splat(0));
             store(node->words + (k + 1) * TF_ROW_PITCH + i, word);
             sum += word;
         }
