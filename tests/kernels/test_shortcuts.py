@@ -28,31 +28,30 @@ from treeforge._kernels.table.layout import Dense, Sparse
 from treeforge._training.ranks import rank_columns
 from treeforge._training.sparse_index import index_sparse
 
-N_ROWS, N_FEATURES = 2000, 12
 BOUNDED = {"gini": Gini, "entropy": Entropy, "squared_error": SquaredError, "poisson": Poisson}
 CRITERIA = BOUNDED | {"absolute_error": AbsoluteError}
 
 
-def measure_effort(name, strategy, is_sparse=False, weight=1, n_outputs=1, **limits):
+def measure_effort(name, strategy, is_sparse=False, weight=1, n_outputs=1, shape=(2000, 12), **limits):
     """What the kernels count while they grow one tree."""
-    rng = np.random.default_rng(0)
-    X = problems.make_features(rng, N_ROWS, ["continuous"] * N_FEATURES)
+    rng, (n_rows, n_features) = np.random.default_rng(0), shape
+    X = problems.make_features(rng, n_rows, ["continuous"] * n_features)
     if is_sparse:
-        X[rng.random(X.shape) > 0.5 / np.arange(1, N_FEATURES + 1) ** 2] = 0
+        X[rng.random(X.shape) > 0.5 / np.arange(1, n_features + 1) ** 2] = 0
         columns = sparse.csc_array(X)
         table, ranks = Sparse(columns.data, columns.indices, columns.indptr.astype(np.int64), X.shape), None
     else:
         table = Dense((X,), X.shape)
-        ranks = rank_columns(table, np.arange(N_FEATURES), 1)
-    y = problems.make_targets(rng, X, name, n_outputs=n_outputs).reshape(N_ROWS, -1)
+        ranks = rank_columns(table, np.arange(n_features), 1)
+    y = problems.make_targets(rng, X, name, n_outputs=n_outputs).reshape(n_rows, -1)
     slots = (y + 2 * np.arange(n_outputs)).astype(np.int32, order="C")
     targets = (slots, 2 * n_outputs) if name in problems.CLASSIFYING else (y.astype(float, order="C"),)
-    criterion, sorter = CRITERIA[name](*targets, strategy), Sorter(N_ROWS, strategy.counting_rows)
-    settings = Settings(max_features=N_FEATURES, strategy=strategy, **limits)
+    criterion, sorter = CRITERIA[name](*targets, strategy), Sorter(n_rows, strategy.counting_rows)
+    settings = Settings(max_features=n_features, strategy=strategy, **limits)
     features = FeatureCodes(Columns(table), ranks, SplitSearch(criterion, sorter), settings)
-    parts = features, ConstantFeatures(N_FEATURES), settings
+    parts = features, ConstantFeatures(n_features), settings
     splitter = SparseSplitter(*parts, index_sparse(table, 1, with_codes=True)) if is_sparse else Splitter(*parts)
-    Grower(splitter, settings).grow(np.full(N_ROWS, weight, np.int32 if weight == 1 else float), 0)
+    Grower(splitter, settings).grow(np.full(n_rows, weight, np.int32 if weight == 1 else float), 0)
     return criterion.effort | {"counting_sorts": sorter.n_counting_sorts}
 
 
@@ -122,6 +121,22 @@ def test_most_rows_are_never_scanned_whatever_the_options(criterion, options):
 def test_the_screen_decides_most_nodes_without_their_exact_statistics(criterion, options):
     on, off = (measure_effort(criterion, way, **options) for way in (Strategy(), without("screen_rows", Strategy())))
     assert on["loaded_nodes"] < 0.4 * off["loaded_nodes"]
+
+
+@pytest.mark.parametrize("criterion", BOUNDED)
+def test_few_rows_stop_drawing_from_many_features_at_the_best_subset(criterion):
+    on, off = (
+        measure_effort(criterion, way, shape=(7, 2000)) for way in (Strategy(), without("stop_early", Strategy()))
+    )
+    assert on["orderings"] < 0.5 * off["orderings"]
+
+
+@pytest.mark.parametrize(
+    "limits", [{"monotonic": np.ones(12, np.int8)}, {"min_weight_fraction_leaf": 0.05}], ids=["monotonic", "weight"]
+)
+def test_bounds_rule_out_cuts_where_only_the_scan_knows_the_limits(limits):
+    on, off = (measure_effort("squared_error", way, **limits) for way in (Strategy(), without("bin_rows", Strategy())))
+    assert on["scanned_rows"] < 0.7 * off["scanned_rows"]
 
 
 @pytest.mark.parametrize(("switch", "uses"), USES)

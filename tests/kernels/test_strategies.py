@@ -37,6 +37,7 @@ STRATEGIES = {
     "histograms": dataclasses.replace(PLAIN, bin_rows=0),
 }
 
+MANY_COLUMNS = ("continuous", "few values", "binary") * 25
 SHAPES = {
     "noise": {"signal": 0},
     "clear signal": {"signal": 100, "bootstrap": True},
@@ -44,6 +45,13 @@ SHAPES = {
     "large leaves": {"gaps": 0.05, "settings": {"min_samples_leaf": 25}},
     "light leaves forbidden": {"weights": "whole", "settings": {"min_weight_fraction_leaf": 0.01}},
     "monotonic": {"settings": {"monotonic": np.array([1, 0, -1, 0, 0], np.int8)}},
+    "all monotonic, gaps": {"gaps": 0.1, "n_rows": 600, "settings": {"monotonic": np.int8([1, -1, 1, -1, 1])}},
+    "more features than a screen holds": {"n_rows": 300, "columns": MANY_COLUMNS, "gaps": 0.02, "bootstrap": True},
+    "the same, monotonic": {
+        "n_rows": 300,
+        "columns": MANY_COLUMNS,
+        "settings": {"monotonic": np.resize(np.int8([0, 1, 0, 0, -1]), len(MANY_COLUMNS))},
+    },
     "seven values": {"n_values": 7, "bootstrap": True},
     "more classes than a mask has bits": {"n_values": 40, "n_rows": 1500},
     "most classes that are binned": {"n_values": 1024, "n_rows": 1500, "settings": {"max_depth": 4}},

@@ -42,14 +42,13 @@ cdef class ExactSearch(Workspace):
         cdef Ordering* ordering = self.next
         cdef Limits* limits = &self.limits
         cdef Shortcuts* shortcuts = &self.criterion.shortcuts
-        cdef bint has_shortcuts = not (ordering.direction or limits.min_weight)
         cdef bint has_one_cut = ordering.span.high - ordering.span.low == 1
-        if has_shortcuts and shortcuts.max_bins and not has_one_cut:
+        if shortcuts.max_bins and not has_one_cut:
             return bound_gains(self, ordering)
 
         set_gain_to_beat(self, ordering)
         cdef bint counts_faster = has_one_cut and self.criterion.n > simd.lanes
-        if has_shortcuts and shortcuts.tries_all_cuts and not counts_faster:
+        if shortcuts.tries_all_cuts and not (counts_faster or is_restricted(self, ordering)):
             self.criterion.try_all_cuts(ordering.codes, limits, &ordering.cut)
             if ordering.cut.left_weight and ordering.cut.gain <= self.criterion.negligible_gain:
                 set_gain_to_beat(self, ordering)  # only the scan looks for the middle
@@ -74,6 +73,11 @@ cdef class ExactSearch(Workspace):
         """Tell whether any cut was allowed; `best` then has it."""
         scan_deferred(self)
         return self.best.draw >= 0
+
+
+cdef inline bint is_restricted(ExactSearch self, const Ordering* ordering) noexcept nogil:
+    """Whether only the scan can tell which cuts are allowed. Upper bounds still hold, but no bin's end is sure."""
+    return ordering.direction != 0 or self.limits.min_weight > 0
 
 
 cdef inline void set_gain_to_beat(ExactSearch self, Ordering* ordering) noexcept nogil:
@@ -133,7 +137,7 @@ cdef int bound_gains(ExactSearch self, Ordering* ordering) except -1 nogil:
         return 0
     cdef double root = sqrt(max(bounds.reached, 0)) * (1 - ROUNDING) - shortcuts.bound_error
     cdef double reached = (root * root - shortcuts.bound_slack) * shortcuts.gain_per_bound
-    if root > 0 and reached > max(self.known_gain, 0):
+    if root > 0 and reached > max(self.known_gain, 0) and not is_restricted(self, ordering):
         self.known_gain = reached
     scan_deferred(self)
     ordering.upper_bound = bounds.upper_bound

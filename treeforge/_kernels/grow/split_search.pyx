@@ -3,10 +3,14 @@ from libc.string cimport memcpy
 
 from treeforge._kernels.common.sorting cimport Sorter
 from treeforge._kernels.grow.criteria.base cimport Criterion, true_weight
+from treeforge._kernels.grow.limits cimport Limits
 from treeforge._kernels.grow.ordering cimport MISSING_RIGHT, MissingSide
 from treeforge._kernels.simd.vectors cimport (
-    CUT_PITCH, NOT_SKETCHED, ROW_PITCH, SCREEN_ORDERINGS, SKETCHED, Cuts, Draw, Queued, Span, simd
+    CUT_PITCH, NOT_SKETCHED, ROW_PITCH, SCREEN_ORDERINGS, SKETCHED, Cut, Cuts, Draw, Queued, Span, simd
 )
+
+cdef enum:
+    MAX_SUBSET_ROWS = 7
 
 
 cdef class SplitSearch(ExactSearch):
@@ -73,6 +77,9 @@ cdef inline int enqueue(SplitSearch self, Span span) except -1 nogil:
     queued.span = self.criterion.narrow(ordering.codes, span) if self.criterion.narrows_cuts else span
     self.screen.count += queued.span.low < queued.span.high
     if self.screen.count == SCREEN_ORDERINGS:
+        if self.criterion.n <= MAX_SUBSET_ROWS and not (self.is_loaded or self.criterion.narrows_cuts):
+            self.load()
+            find_unbeatable_gain(self)
         simd.screen(&self.screen, &self.criterion.sketch)
         try_open_cuts(self)
     ordering.codes = self.screen.codes[self.screen.count]
@@ -147,6 +154,25 @@ cdef int try_exactly(SplitSearch self, int place, int32_t first, int32_t last, i
     memcpy(self.next.codes, self.screen.codes[place], self.criterion.n * sizeof(int32_t))
     self.try_cuts(first, last)
     self.spare, self.next = self.next, &self.in_queue
+    return 0
+
+
+cdef int find_unbeatable_gain(SplitSearch self) except -1 nogil:
+    """No feature does better than the best subset. Among few rows and many features, one soon does as well."""
+    cdef Limits limits = self.limits
+    cdef Cut ideal = Cut(0, 0, 0)
+    cdef int subset, i, count
+    limits.direction = limits.first_cut = 0
+    for subset in range(1, 1 << (self.criterion.n - 1)):
+        count = 0
+        for i in range(self.criterion.n):
+            self.positions[count] = i
+            count += subset >> i & 1
+        self.criterion.clear()
+        self.criterion.move_rows(self.positions, count)
+        self.criterion.scan(NULL, 0, 1, &limits, &ideal)
+    if ideal.left_weight:
+        self.criterion.unbeatable_gain = ideal.gain
     return 0
 
 
