@@ -79,3 +79,16 @@ def test_not_fitted_error_is_also_scikit_learns_even_after_pickling():
     assert isinstance(copy, tf.NotFittedError)
     assert isinstance(copy, sklearn.exceptions.NotFittedError)
     assert copy.args == caught.value.args
+
+
+def test_a_worker_process_that_has_never_loaded_scipy_grows_sparse_isolation_trees():
+    code = """
+import joblib, scipy.sparse, treeforge
+X = scipy.sparse.random(300, 20, density=0.2, format="csr", random_state=0)
+fit = lambda: treeforge.IsolationForest(n_estimators=4, n_jobs=2, random_state=0).fit(X).score_samples(X).tolist()
+with joblib.parallel_config(backend="loky"):
+    in_workers = fit()
+print(in_workers == fit())
+"""
+    result = run_python(code, PACKAGE.parent)
+    assert result.stdout.strip() == "True", result.stderr

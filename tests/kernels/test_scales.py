@@ -31,3 +31,11 @@ def test_the_absolute_error_of_huge_targets_is_finite():
     tree = make_model("DecisionTree", "absolute_error").fit(x[:, None], 1.7e308 * (x >= 30))
     assert tree.tree_.impurity == pytest.approx([0.3 * 1.7e308, 0, 0])
     assert tree.feature_importances_ == [1]
+
+
+def test_no_vector_reads_the_targets_of_a_row_past_the_last():
+    """The targets are so wide that such a row lies outside the process's memory."""
+    rng = np.random.default_rng(0)
+    X, y = rng.random((17, 2)), rng.random((17, 300_000))
+    predicted = make_model("DecisionTree", "squared_error", max_depth=1).fit(X, y).predict(X)
+    assert np.allclose(predicted.mean(axis=0), y.mean(axis=0))

@@ -1,4 +1,4 @@
-"""scipy's sparse matrices. Whoever passes one has loaded scipy, so it is never imported here."""
+"""scipy's sparse matrices. Whoever passes one has loaded scipy, so it is never imported for a dense table."""
 
 import copy
 import sys
@@ -36,7 +36,9 @@ def read_by_row(X: Any) -> Sparse:
 
 def by_row(table: Sparse) -> Sparse:
     """The CSR form of a CSC table."""
-    matrix = sys.modules["scipy.sparse"].csc_matrix((table.data, table.indices, table.indptr), shape=table.shape)
+    from scipy.sparse import csc_matrix  # a worker process may not have loaded it
+
+    matrix = csc_matrix((table.data, table.indices, table.indptr), shape=table.shape)
     return _as_table(matrix.tocsr())
 
 

@@ -1,6 +1,5 @@
 """Growing isolation trees. Each copies its few rows, so that the rest of the table is never read."""
 
-import sys
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -90,7 +89,9 @@ def _build_tree(plan: TreePlan, seed: int) -> Tree:
 def _copy_cells(plan: TreePlan, rows: NDArray[np.int32], features: NDArray[np.intp]) -> tuple[Table, NDArray[np.intp]]:
     """A table of these rows, and which of the features it has: it leaves out numbers that are all zero there."""
     if (whole := plan.by_row) is not None:
-        matrix = sys.modules["scipy.sparse"].csr_array((whole.data, whole.indices, whole.indptr), whole.shape)[rows]
+        from scipy.sparse import csr_array  # a worker process may not have loaded it
+
+        matrix = csr_array((whole.data, whole.indices, whole.indptr), whole.shape)[rows]
         kept = np.intersect1d(features, matrix.indices[matrix.data != 0]).astype(np.intp)
         kept = kept if len(kept) else features[:1]
         return read_by_column(matrix[:, kept]), kept

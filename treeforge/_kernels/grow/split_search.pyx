@@ -1,6 +1,7 @@
 from libc.stdint cimport INT32_MAX
 from libc.string cimport memcpy
 
+from treeforge._kernels.common.interrupt cimport count_work
 from treeforge._kernels.common.sorting cimport Sorter
 from treeforge._kernels.grow.criteria.base cimport Criterion, true_weight
 from treeforge._kernels.grow.limits cimport Limits
@@ -80,17 +81,24 @@ cdef inline int enqueue(SplitSearch self, Span span) except -1 nogil:
         if self.criterion.n <= MAX_SUBSET_ROWS and not (self.is_loaded or self.criterion.narrows_cuts):
             self.load()
             find_unbeatable_gain(self)
-        simd.screen(&self.screen, &self.criterion.sketch)
+        run_screen(self)
         try_open_cuts(self)
     ordering.codes = self.screen.codes[self.screen.count]
     return 0
 
 
+cdef inline int run_screen(SplitSearch self) except -2 nogil:
+    """Return the cut that is surely the best of the queue, or -1."""
+    count_work(&self.criterion.work, self.screen.count * self.criterion.n * self.criterion.row_cost)
+    return simd.screen(&self.screen, &self.criterion.sketch)
+
+
 cdef inline int screen_queue(SplitSearch self) except -1 nogil:
     """Tell whether the screen has decided the node. If not, the cuts that it leaves open have been tried."""
-    cdef int cut = simd.screen(&self.screen, &self.criterion.sketch)
+    cdef int cut = run_screen(self)
     if cut < 0 or needs_exact_gain(self) or ties_across_missing(self, self.screen.cuts.orderings[cut]):
-        return try_open_cuts(self)
+        try_open_cuts(self)
+        return False
     take_cut(self, self.screen.cuts.orderings[cut], self.screen.cuts.codes[cut])
     self.is_left_heavier, self.is_pure = self.screen.is_left_heavier, self.screen.is_pure
     return True
@@ -101,7 +109,8 @@ cdef inline int split_two_rows(SplitSearch self) except -1 nogil:
     cdef const int32_t* codes = self.screen.codes[0]
     cdef int left = codes[1] < codes[0], right = 1 - left
     if needs_exact_gain(self):
-        return try_exactly(self, 0, codes[right], codes[right], 0)
+        try_exactly(self, 0, codes[right], codes[right], 0)
+        return False
     take_cut(self, 0, codes[right])
     self.is_left_heavier = true_weight(self.criterion, left) > true_weight(self.criterion, right)
     return True

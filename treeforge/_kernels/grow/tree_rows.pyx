@@ -1,5 +1,5 @@
 from libc.stdint cimport INT32_MAX
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from treeforge._kernels.common.numbers cimport exponent_above, power_of_two
 from treeforge._kernels.simd.vectors cimport PADDING, simd
@@ -11,14 +11,15 @@ cdef enum:
 cdef class TreeRows(Workspace):
     """The rows that a tree grows on, in parallel lists: their numbers, their whole weights, and any labels.
 
-    A node is the same stretch of every list. Within it the rows ascend.
+    A node is the same stretch of every list. Within it the rows ascend. Vectors read past the last of them, and use
+    what they find as rows, so only rows of the table may stand there.
     """
 
     def __init__(self, Py_ssize_t capacity, const int32_t[:, ::1] labels):
         self.capacity, self.pitch, self.labels = capacity, capacity + PADDING, labels
         self.n_lists = FIRST_LABEL_LIST + (0 if labels is None else labels.shape[1])
         self.lists = <int32_t*>self.reserve((1 + self.n_lists + LISTS_AT_ONCE) * self.pitch, sizeof(int32_t))
-        self.lists -= COUNT_LIST * self.pitch
+        self.lists += self.pitch  # past the counts
 
     cdef void start_tree(self, Weights weights) noexcept nogil:
         """List the rows of positive weight."""
@@ -31,6 +32,7 @@ cdef class TreeRows(Workspace):
         if weights.whole:
             memcpy(counts, weights.whole, self.capacity * sizeof(int32_t))  # where a vector may run over their end
             n = simd.select(counts, self.capacity, 1, INT32_MAX, rows)
+            memset(rows + n, 0, PADDING * sizeof(int32_t))  # the selection has left others there
             for i in range(n):
                 counts[i] = weights.whole[rows[i]]
                 whole_total += counts[i]

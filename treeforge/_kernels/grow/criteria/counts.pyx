@@ -113,31 +113,17 @@ cdef class ClassCounts(Criterion):
 
     cdef int make_sketch(self) noexcept nogil:
         cdef Sketch* sketch = &self.sketch
-        cdef int32_t* classes = self.sketched + 1
-        cdef Rows rows
         cdef int n = self.n
         if n > (min(2 * self.screen_rows, <int>SCREEN_ROWS) if self.skips_runs else self.screen_rows):
             return NOT_SKETCHED
-        if self.n_slots <= MAX_LISTED_SLOTS:
-            sketch.n_sums = simd.list_classes(&self.node, classes)
-        else:
-            ClassCounts.load(self)
-            if self.n_present > MAX_SKETCHED_CLASSES:
-                return NOT_SKETCHED
-            sketch.n_sums = self.n_present
-            memcpy(classes, self.present, self.n_present * sizeof(int32_t))
+        if not list_sketched_classes(self):
+            return NOT_SKETCHED
         if sketch.n_sums == self.n_outputs or n == 2:
             return PURE if sketch.n_sums == self.n_outputs else SKETCHED
 
         sketch.n, sketch.n_cuts, sketch.slots, sketch.kind = n, n, self.slots, ENTROPY if self.is_entropy else GINI
-        classes[sketch.n_sums] = classes[sketch.n_sums + 1] = classes[sketch.n_sums + 2] = -1
-        if not (self.counts and simd.sketch_classes(self.counts, classes, sketch)):
-            if n > self.screen_rows or sketch.n_sums > SKETCH_RESPONSES:
-                return NOT_SKETCHED
-            sketch.kind = DEVIANCE if self.is_entropy else SQUARES
-            sketch.n_sums -= sketch.n_sums == 2 and not self.is_entropy  # for gini, one of two classes tells all
-            rows = Rows(self.rows, self.counts, self.tree_rows.weights.real)
-            return simd.sketch_indicators(&rows, classes, sketch)
+        if not (self.counts and simd.sketch_classes(self.counts, self.sketched + 1, sketch)):
+            return sketch_indicators(self)
         if self.skips_runs and n > simd.lanes and sketch.min_rows == 1:
             sketch.n_cuts = min(n, 2 * simd.count_others(self.slots, n, sketch.commonest))
             self.effort.skipped_cuts += n - sketch.n_cuts
@@ -242,6 +228,33 @@ cdef inline void add_class_stakes(
             total.below += weight * stake.below
         total.weight += weight
         sums[i + 1] = total
+
+
+cdef inline bint list_sketched_classes(ClassCounts self) noexcept nogil:
+    """Tell whether a sketch has room for them. Their last word is filled up with bytes of no class."""
+    cdef int32_t* classes = self.sketched + 1
+    cdef int count
+    if self.n_slots <= MAX_LISTED_SLOTS:
+        count = simd.list_classes(&self.node, classes)
+    else:
+        ClassCounts.load(self)
+        count = self.n_present
+        if count > MAX_SKETCHED_CLASSES:
+            return False
+        memcpy(classes, self.present, count * sizeof(int32_t))
+    classes[count] = classes[count + 1] = classes[count + 2] = -1
+    self.sketch.n_sums = count
+    return True
+
+
+cdef inline int sketch_indicators(ClassCounts self) noexcept nogil:
+    """For weights that do not fit bytes. Gini is the classes' squared error, and entropy their deviance."""
+    cdef Rows rows = Rows(self.rows, self.counts, self.tree_rows.weights.real)
+    if self.n > self.screen_rows or self.sketch.n_sums > SKETCH_RESPONSES:
+        return NOT_SKETCHED
+    self.sketch.kind = DEVIANCE if self.is_entropy else SQUARES
+    self.sketch.n_sums -= self.sketch.n_sums == 2 and not self.is_entropy  # for gini, one of two classes tells all
+    return simd.sketch_indicators(&rows, self.sketched + 1, &self.sketch)
 
 
 cdef inline bint outweighs(ClassCounts self, int32_t a, int32_t b) noexcept nogil:

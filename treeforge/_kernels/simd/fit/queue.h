@@ -19,7 +19,7 @@ INLINE ptrdiff_t queue_up_to(const int needs_span, tf_screen *s, const tf_featur
             varies = lane_bits(~equal(code, splat(code[0])) & is_row) != 0;
         }
         s->queue[count].draw = draws[d], s->queue[count].span = span, s->queue[count].missing = 0;
-        f.constant_in[draws[d].feature | -(ptrdiff_t)varies] = f.node; /* with no branch; there is a spare place before them */
+        f.constant_in[draws[d].feature | -(ptrdiff_t)varies] = f.node; /* with no branch: -1 is a spare place */
         count += varies, codes += varies * TF_ROW_PITCH;
     }
     s->count = count;

@@ -44,7 +44,7 @@ ROUTINE tf_span unpack(const int32_t *words, const tf_field *field, int n, int32
     return unpack_all(words, field, n, codes);
 }
 
-/* Lists the positions whose code is at least `from` and below `to`. */
+/* Lists the positions whose code is at least `from` and below `to`. Junk may follow them. */
 ROUTINE int select_between(const int32_t *codes, int n, int32_t from, int32_t to, int32_t *positions) {
     int count = 0;
     for (int i = 0; i < n; i += LANES) {

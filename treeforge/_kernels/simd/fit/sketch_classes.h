@@ -6,8 +6,12 @@ INLINE floats class_term(const int kind, ints weight) {
     return kind == TF_ENTROPY ? times_logarithm(weight) : to_floats(weight) * to_floats(weight);
 }
 
-/* Up to this weight, gini's gains are quotients of small numbers, which float32 puts in their true order. */
+/* Gini's gains are quotients below W, so two that differ do so by 16 / W**4 or more. Up to this weight, float32 shows that. */
 enum { EXACT_GINI_WEIGHT = 36 };
+
+/* For each unit of weight. Gini's sums of squares are exact, and fewer than ten roundings follow.
+ * Entropy has terms of twice the weight in all, each off by 1 / 8000. */
+static const float GINI_SLACK = 1e-5f, ENTROPY_SLACK = 4e-4f;
 
 INLINE mask is_of_class(const int32_t *slots, int n_outputs, size_t pitch, int32_t slot) {
     mask is_own = equal(load(slots), splat(slot));
@@ -52,10 +56,11 @@ ROUTINE int sketch_classes(const int32_t *counts, const int32_t *classes, tf_ske
     }
     node->commonest = classes[(heaviest & 0xFFFF) - 1];
     if (node->kind == TF_ENTROPY) {
-        node->unsplit = -times_logarithm(splat(node->weight))[0], node->slack = 4e-4f * node->weight;
+        node->unsplit = -times_logarithm(splat(node->weight))[0], node->slack = ENTROPY_SLACK * node->weight;
         for (size_t k = 1; k <= n_classes; k++) node->unsplit += times_logarithm(splat(byte_of(node->totals, 1, k)))[0];
     } else {
-        node->unsplit = (float)squares / node->weight, node->slack = node->weight > EXACT_GINI_WEIGHT ? 1e-5f * node->weight : 0;
+        node->unsplit = (float)squares / node->weight;
+        node->slack = node->weight > EXACT_GINI_WEIGHT ? GINI_SLACK * node->weight : 0;
     }
     return 1;
 }

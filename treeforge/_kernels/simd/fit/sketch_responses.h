@@ -8,6 +8,10 @@ enum {
     LARGEST_LOGARITHM = 48, /* of the ratios of 32-bit sums, on both sides together */
 };
 
+static const float FLOAT_ERROR = 1e-6f;     /* some ten roundings, of figures that are at most one */
+static const double WIDEST_RANGE = 1e200;   /* or its reciprocal: scaling to 32 bits neither overflows nor underflows */
+static const double FARTHEST_ORIGIN = 1e12; /* in ranges; the series of a deviance would leave float32 */
+
 INLINE doubles one_if_positive(doubles v) { return (doubles)((longs)(v > 0) & (longs)((doubles){0} + 1)); }
 
 /* Each weight goes up by at most one unit. Returns their sum, or zero if they are too light to scale. */
@@ -49,7 +53,7 @@ INLINE int weigh_rows(const tf_rows *rows, tf_sketch *node, int32_t *weights) {
 /* A response of one in all rows would sum to `full`. A gain is off by float32, by the `rounding` of the responses and by that
  * of the weights. A deviance multiplies those by its `sensitivity`, which is the most that its logarithms can be. */
 INLINE void finish_responses(tf_sketch *node, float full, float rounding, float sensitivity) {
-    const float error = node->n_sums * (1e-6f + rounding + node->weight_error * (2.0f / ROUNDED_WEIGHT));
+    const float error = node->n_sums * (FLOAT_ERROR + rounding + node->weight_error * (2.0f / ROUNDED_WEIGHT));
     node->slack = error * full * (node->kind == TF_DEVIANCE ? sensitivity : full);
     node->n_words = node->n_sums + !node->is_packed;
 }
@@ -67,7 +71,8 @@ ROUTINE int sketch_targets(const tf_rows *rows, const double *y, double *targets
         lows[k] = extent.low;
     }
     if (widest == 0) return TF_PURE;
-    if (!(widest > 1e-200 && widest < 1e200) || (node->kind == TF_DEVIANCE && farthest > 1e12 * widest)) return TF_NOT_SKETCHED;
+    if (widest < 1 / WIDEST_RANGE || widest > WIDEST_RANGE) return TF_NOT_SKETCHED;
+    if (node->kind == TF_DEVIANCE && farthest > FARTHEST_ORIGIN * widest) return TF_NOT_SKETCHED;
     if (n == 2) return node->needs_positive_sums && lowest == 0 ? TF_NOT_SKETCHED : TF_SKETCHED;
     const int32_t weight = weigh_rows(rows, node, weights);
     if (!weight) return TF_NOT_SKETCHED;
@@ -87,6 +92,7 @@ ROUTINE int sketch_targets(const tf_rows *rows, const double *y, double *targets
         }
         node->totals[k + !is_packed] = total(sum), node->origins[k] = node->kind == TF_DEVIANCE ? lows[k] * scale : 0;
     }
+    /* Each row is off by less than one. A side of weight t has at most min(n, t) rows, and a square is divided by t (W - t). */
     const float per_full = is_packed ? 1.0f / PACKED_RESPONSE_SUM : 1.0f / RESPONSE_SUM;
     const float sensitivity = 2 * widest < LARGEST_LOGARITHM * lowest ? 2 * widest / lowest : LARGEST_LOGARITHM;
     finish_responses(node, full, 2 * (node->kind == TF_SQUARES ? sqrtf((float)n * weight) : n) * per_full, sensitivity);
