@@ -1,12 +1,11 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 from treeforge._kernels.common.interrupt cimport count_work
-from treeforge._kernels.common.random cimport next_below
 from treeforge._kernels.grow.constant_features cimport Stretch, holds
 from treeforge._kernels.grow.nodes cimport Node
 from treeforge._kernels.grow.sparse_bounds cimport SparseBounds
 from treeforge._kernels.grow.sparse_search cimport SparseSearch
-from treeforge._kernels.grow.splitter cimport Splitter, undo_draws
+from treeforge._kernels.grow.splitter cimport Splitter, make_draws, undo_draws
 from treeforge._kernels.grow.survey cimport Survey
 from treeforge._kernels.simd.compiler cimport prefetch
 from treeforge._kernels.table.sparse_entries cimport Found, SparseEntries
@@ -104,20 +103,15 @@ cdef inline int try_column(SparseSplitter self, const Found* column, int draw) e
 
 cdef inline int draw_batch(SparseSplitter self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
     """Return the number of candidates. Nothing here branches, so the reads of many features overlap."""
-    cdef int32_t* drawable = self.drawable
-    cdef int32_t* drawn = self.drawn
+    cdef const int32_t* drawn = self.drawn
     cdef int32_t* draws = self.candidate_draws
     cdef const uint8_t* stamps = self.survey.stamps
     cdef uint8_t lowest_stamp = self.survey.lowest_stamp
     cdef const int32_t* indices = self.entries.indices
     cdef Stretch node = self.constants.node
-    cdef uint64_t random = self.random
-    cdef Py_ssize_t i, other, place, n_drawable = self.n_drawable, n_occupied = 0, count = 0
+    cdef Py_ssize_t i, place, n_occupied = 0, count = 0
     cdef int32_t feature
-    for place in range(start, stop):
-        other = place + next_below(&random, n_drawable - place)
-        drawn[place], self.swaps[place], drawable[other] = drawable[other], other, drawable[place]
-    self.random = random
+    make_draws(self, start, stop)
     for place in range(start, stop):
         draws[n_occupied] = place + 1
         n_occupied += stamps[drawn[place]] >= lowest_stamp

@@ -1,5 +1,6 @@
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
+from treeforge._kernels.common.random cimport next_below
 from treeforge._kernels.common.workspace cimport Workspace
 from treeforge._kernels.grow.constant_features cimport ConstantFeatures
 from treeforge._kernels.grow.criteria.base cimport Criterion
@@ -31,6 +32,19 @@ cdef class Splitter(Workspace):
     cdef void start_tree(self, uint64_t seed) noexcept nogil
     cdef int find_cut(self, const Node* node) except -1 nogil
     cdef int divide(self, const Node* node, Split* split) except -1 nogil
+
+
+cdef inline void make_draws(Splitter self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    """Fill these places of `drawn`. Dense and sparse tables share this, so that they draw the same features."""
+    cdef int32_t* drawable = self.drawable
+    cdef int32_t* drawn = self.drawn
+    cdef int32_t* swaps = self.swaps
+    cdef uint64_t random = self.random
+    cdef Py_ssize_t place, other, n_drawable = self.n_drawable
+    for place in range(start, stop):
+        other = swaps[place] = place + next_below(&random, n_drawable - place)
+        drawn[place], drawable[other] = drawable[other], drawable[place]
+    self.random = random
 
 
 cdef inline void undo_draws(Splitter self, Py_ssize_t n_drawn) noexcept nogil:

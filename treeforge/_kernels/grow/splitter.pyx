@@ -93,18 +93,12 @@ cdef class Splitter(Workspace):
 
 cdef inline int draw_features(Splitter self, int start, int stop) noexcept nogil:
     """List those that are not known to be constant, with no branch for it, and return their number."""
-    cdef int32_t* drawable = self.drawable
-    cdef int32_t* drawn = self.drawn
-    cdef int32_t* swaps = self.swaps
+    cdef const int32_t* drawn = self.drawn
     cdef Draw* draw = self.draws
     cdef const Stretch* constant_in = self.constants.constant_in
     cdef Stretch node = self.constants.node
-    cdef uint64_t random = self.random
-    cdef Py_ssize_t place, other, n_drawable = self.n_drawable
-    for place in range(start, stop):
-        other = swaps[place] = place + next_below(&random, n_drawable - place)
-        drawn[place], drawable[other] = drawable[other], drawable[place]
-    self.random = random
+    cdef Py_ssize_t place
+    make_draws(self, start, stop)
     for place in range(start, stop):
         draw.feature, draw.number = drawn[place], place + 1
         draw += not holds(constant_in[drawn[place]], node)

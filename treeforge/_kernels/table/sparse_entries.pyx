@@ -1,6 +1,7 @@
-from libc.stdint cimport INT32_MAX, uintptr_t
+from libc.stdint cimport INT32_MAX
 from libc.string cimport memset
 
+from treeforge._kernels.common.addresses cimport address
 from treeforge._kernels.common.numbers cimport bit_length
 
 cdef enum:
@@ -13,7 +14,7 @@ cdef class SparseEntries(Workspace):
 
     def __init__(self, table, index):
         self.table, self.data, self.indptr, self.n_rows = table, table.data, table.indptr, table.shape[0]
-        self.indices = <const int32_t*><uintptr_t>table.indices.ctypes.data
+        self.indices = <const int32_t*>address(table.indices)
         self.codes, self.bitmap_of, self.bitmaps = index.codes, index.bitmap_of, index.bitmaps
         self.places, self.first_place = <int32_t*>self.reserve(self.n_rows, sizeof(int32_t)), 1
         self.positions = <int32_t*>self.reserve(ENTRIES_AT_ONCE + self.n_rows, sizeof(int32_t))

@@ -10,7 +10,6 @@ cdef class Coarsener(Workspace):
     cdef int32_t* cells  # for `bound_coarse_bins`
     cdef int32_t* rounded  # weights
     cdef bint is_rounded
-    cdef bint needs_positive_sums  # of each response on each side, for a cut to be allowed
     cdef double unit  # of coarse weight, in the criterion's fixed point
     cdef double lightest  # no coarse weight is less
 

@@ -59,8 +59,7 @@ cdef class Coarsener(Workspace):
             shortcuts.bound_slack = 48 * n_responses * sum_error
             for k in range(n_responses):
                 shortcuts.bound_slack += 2e-5 * weight * self.node.responses[k].mean
-            if self.needs_positive_sums:
-                self.node.least_sum = shortcuts.bound_slack
+            self.node.least_sum = shortcuts.bound_slack
         else:
             shortcuts.gain_per_bound = gain_factor * self.unit * weight / coarsening / coarsening
             shortcuts.bound_error = sqrt(n_responses) * (

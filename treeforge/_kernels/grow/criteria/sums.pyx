@@ -34,7 +34,7 @@ cdef class Sums(Criterion):
     cdef int reserve_shortcuts(self, bint is_deviance) except -1:
         """For a criterion that is the drop in squared error or in Poisson deviance."""
         self.coarsener = Coarsener(self.capacity, self.n_outputs, is_deviance)
-        self.coarsener.needs_positive_sums = self.sketch.needs_positive_sums = is_deviance
+        self.sketch.needs_positive_sums = is_deviance
         if self.n_outputs <= SKETCH_RESPONSES:
             self.reserve_sketch(DEVIANCE if is_deviance else SQUARES, self.n_outputs + 1)
         self.sketch.n_sums = self.n_outputs
