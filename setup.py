@@ -18,7 +18,8 @@ SHARED = "treeforge._kernels._cython"  # Cython's memoryview support, compiled o
 CHECKED = os.environ.get("TREEFORGE_CHECKED") == "1"  # the build of `make sanitize`
 
 # A fused multiply-add rounds differently, and a model must have the same bits on every machine.
-SAME_BITS = ["-ffp-contract=off", "-fno-math-errno"]
+# Nothing reads errno or the floating-point flags. Saying so changes no result, and lets more loops use vectors.
+SAME_BITS = ["-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
 # Python's own flags make signed overflow wrap, which would hide it from the sanitizer.
 SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all", "-fno-wrapv"]
 FLAGS = {

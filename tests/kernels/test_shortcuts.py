@@ -94,6 +94,7 @@ USES = [
     ("subtree_bytes", "unpacked_reads"),
     ("skip_runs", "skipped_cuts"),
     ("packed_outputs", "packed_nodes"),
+    ("batch_rows", "batched_nodes"),
 ]
 
 
@@ -121,6 +122,14 @@ def test_most_rows_are_never_scanned_whatever_the_options(criterion, options):
 def test_the_screen_decides_most_nodes_without_their_exact_statistics(criterion, options):
     on, off = (measure_effort(criterion, way, **options) for way in (Strategy(), without("screen_rows", Strategy())))
     assert on["loaded_nodes"] < 0.4 * off["loaded_nodes"]
+
+
+@pytest.mark.parametrize("criterion", BOUNDED)
+@pytest.mark.parametrize("options", [{}, {"weight": 0.3}, {"n_outputs": 3}, {"min_samples_leaf": 5}], ids=str)
+def test_batches_decide_most_of_their_nodes(criterion, options):
+    """A node that they leave undecided tries its orderings on its own, and those are counted."""
+    on, off = (measure_effort(criterion, way, **options) for way in (Strategy(), without("batch_rows", Strategy())))
+    assert on["orderings"] < 0.7 * off["orderings"]
 
 
 @pytest.mark.parametrize("criterion", BOUNDED)

@@ -17,6 +17,7 @@ ALWAYS = 2**31 - 1
 PLAIN = Strategy(
     bin_rows=ALWAYS,
     screen_rows=0,
+    batch_rows=0,
     skip_runs=False,
     subtree_bytes=0,
     counting_rows=0,
@@ -32,7 +33,8 @@ STRATEGIES = {
     "screens, counting sort, codes by row": dataclasses.replace(
         PLAIN, screen_rows=ALWAYS, counting_rows=ALWAYS, by_row_bias=ALWAYS
     ),
-    "screens, copied codes": Strategy(screen_rows=ALWAYS, subtree_bytes=ALWAYS),
+    "screens, copied codes": Strategy(screen_rows=ALWAYS, batch_rows=0, subtree_bytes=ALWAYS),
+    "large batches": Strategy(screen_rows=ALWAYS, batch_rows=ALWAYS),
     "small subtrees": Strategy(subtree_bytes=400),
     "histograms": dataclasses.replace(PLAIN, bin_rows=0),
 }
@@ -148,7 +150,7 @@ def test_random_thresholds_are_the_same_from_ranks_as_from_values(criterion, dat
     case = data.draw(cases(criterion))
     problem, settings = case.make(), {"max_depth": 30, "random_thresholds": True}
     from_values = case.grow(*problem, n_trees=0, strategy=PLAIN, **settings)
-    for strategy in ONE_CUT, Strategy(subtree_bytes=400):
+    for strategy in ONE_CUT, Strategy(subtree_bytes=400, batch_rows=0):
         is_same = case.grow(*problem, strategy=strategy, **settings) == from_values
         assert is_same
 

@@ -9,6 +9,12 @@ from treeforge._kernels.grow.subtree_codes cimport SubtreeCodes
 from treeforge._kernels.simd.vectors cimport Draw, Field
 from treeforge._kernels.table.columns cimport Columns
 
+# The rows for each level from which a forest's node orders the levels by its own targets. With fewer, that overfits.
+cdef enum:
+    TRUSTED_ROWS = 100
+    TRUSTED_TELLING_ROWS = 16  # for levels that explain half of the variance or more
+    FEW_ROWS = 2 * TRUSTED_TELLING_ROWS - 1  # so no node of up to so many does
+
 
 cdef struct Feature:
     const uint8_t* by_column  # its rank codes, or NULL
@@ -38,5 +44,7 @@ cdef class FeatureCodes(Workspace):
     cdef const int32_t* rows
     cdef int n
 
+    cdef void visit(self, const int32_t* rows, int start, int n, uint64_t seed) noexcept nogil
     cdef int try_feature(self, int32_t feature, int draw) except -1 nogil
     cdef int queue_features(self, const Draw* draws, int n_draws, ConstantFeatures constants) noexcept nogil
+    cdef int32_t order_few_rows(self, int32_t feature, int draw, int32_t* codes) except -1 nogil

@@ -7,15 +7,10 @@ from treeforge._kernels.common.random cimport mix, next_below, next_fraction
 from treeforge._kernels.grow.level_orders cimport Orders, choose_order
 from treeforge._kernels.grow.levels cimport look_up
 from treeforge._kernels.grow.ordering cimport MISSING_LEFT, MISSING_RIGHT, NO_MISSING, Ordering
-from treeforge._kernels.grow.random_thresholds cimport draw_queued_cuts, draw_threshold, find_code_above
-from treeforge._kernels.simd.vectors cimport ALWAYS, WHERE_MISSING, Extent, Features, Screen, Span, simd
+from treeforge._kernels.grow.random_thresholds cimport draw_queued_cuts, draw_threshold, find_cuts
+from treeforge._kernels.simd.vectors cimport ALWAYS, WHERE_MISSING, Extent, Features, Queued, Screen, Span, simd
 
 import numpy as np
-
-# The rows for each level from which a forest's node orders the levels by its own targets. With fewer, that overfits.
-cdef enum:
-    TRUSTED_ROWS = 100
-    TRUSTED_TELLING_ROWS = 16  # for levels that explain half of the variance or more
 
 
 cdef class FeatureCodes(Workspace):
@@ -53,6 +48,11 @@ cdef class FeatureCodes(Workspace):
             locate_ranks(self, ranks.by_column, ranks.by_row, ranks.bits, ranks.has_missing)
             self.by_row_rows = min(ranks.break_even(settings.max_features) * settings.strategy.by_row_bias, INT32_MAX)
 
+    cdef void visit(self, const int32_t* rows, int start, int n, uint64_t seed) noexcept nogil:
+        self.rows, self.n, self.node_seed = rows, n, seed
+        if self.subtree is not None:
+            self.subtree.visit(rows, start, n)
+
     cdef int try_feature(self, int32_t feature, int draw) except -1 nogil:
         """Tell whether the feature varies in the node."""
         cdef Feature* column = &self.features[feature]
@@ -64,9 +64,9 @@ cdef class FeatureCodes(Workspace):
         if column.width:
             ordering.span = gather(self, column, self.rows, self.n, ordering.codes)
             if self.random_thresholds and self.has_singles:
-                return try_random_rank(self, column, <float*>self.code_values[feature])
+                return try_random_rank(self, column, <float**>self.code_values)
             if self.random_thresholds:
-                return try_random_rank(self, column, <double*>self.code_values[feature])
+                return try_random_rank(self, column, <double**>self.code_values)
             return try_ranks(self, column.has_missing and ordering.span.low == 0)
         self.columns.read(feature, self.rows, self.n, self.values)  # only random thresholds do without ranks
         return try_random_threshold(self, mix(self.node_seed - draw))
@@ -86,6 +86,16 @@ cdef class FeatureCodes(Workspace):
         elif self.random_thresholds:
             draw_queued_cuts(screen, first, self.n, <double**>self.code_values, self.node_seed)
         return n_draws
+
+    cdef int32_t order_few_rows(self, int32_t feature, int draw, int32_t* codes) except -1 nogil:
+        """The codes of a categorical feature, for a batch. Return a random threshold's cut, or zero for none."""
+        cdef Span span = read_groups(self, feature, self.rows, self.n, codes)
+        if self.random_thresholds:
+            return draw_level_cut(self, feature, draw, codes) if span.low < span.high else 0
+        cdef uint64_t random = mix(self.node_seed - draw)
+        if span.high - span.low > 1:
+            look_up(choose_order(drawn_orders(self, feature), next_fraction(&random)), codes, self.n, codes)
+        return 0
 
 
 cdef locate_ranks(
@@ -162,9 +172,10 @@ cdef int try_random_threshold(FeatureCodes self, uint64_t random) except -1 nogi
     return True
 
 
-cdef inline int try_random_rank(FeatureCodes self, const Feature* column, const floating* values) except -1 nogil:
+cdef inline int try_random_rank(FeatureCodes self, const Feature* column, floating** values_of) except -1 nogil:
     """The same threshold as from the rows' values, though only those of a few codes are read."""
     cdef Ordering* ordering = self.search.next
+    cdef const floating* values = values_of[ordering.feature]
     cdef int32_t* codes = ordering.codes
     cdef int32_t low = ordering.span.low, high = ordering.span.high
     cdef bint has_missing = column.has_missing and low == 0
@@ -178,7 +189,9 @@ cdef inline int try_random_rank(FeatureCodes self, const Feature* column, const 
     draw_threshold(ordering, Extent(values[low], values[high], has_missing), mix(self.node_seed - ordering.draw))
     for i in range(n if ordering.missing == MISSING_RIGHT else 0):
         codes[i] = codes[i] if codes[i] else high + 1
-    self.search.try_cut(find_code_above(values, low, high, ordering.threshold))
+    cdef Queued drawn = Queued(Draw(ordering.feature, ordering.draw), Span(low, high), 0, ordering.threshold)
+    find_cuts(&drawn, 1, values_of)
+    self.search.try_cut(drawn.span.high)
     return True
 
 
@@ -212,16 +225,19 @@ cdef int try_levels(FeatureCodes self) except -1 nogil:
 
 
 cdef int try_random_levels(FeatureCodes self) except -1 nogil:
-    """Cut one of the tree's orders at random."""
     cdef Ordering* ordering = self.search.next
     cdef Span span = read_groups(self, ordering.feature, self.rows, self.n, ordering.codes)
     if span.low == span.high:
         return False
-    cdef uint64_t random = mix(self.node_seed - ordering.draw)
-    cdef const int32_t* order = choose_order(drawn_orders(self, ordering.feature), next_fraction(&random))
-    span = look_up(order, ordering.codes, self.n, ordering.codes)
-    self.search.try_cut(span.low + 1 + next_below(&random, span.high - span.low))
+    self.search.try_cut(draw_level_cut(self, ordering.feature, ordering.draw, ordering.codes))
     return True
+
+
+cdef inline int32_t draw_level_cut(FeatureCodes self, int32_t feature, int draw, int32_t* groups) except -1 nogil:
+    """Replace the groups by their codes in one of the tree's orders, and return a random cut of those."""
+    cdef uint64_t random = mix(self.node_seed - draw)
+    cdef Span span = look_up(choose_order(drawn_orders(self, feature), next_fraction(&random)), groups, self.n, groups)
+    return span.low + 1 + next_below(&random, span.high - span.low)
 
 
 cdef inline int count_trusted_levels(FeatureCodes self, int32_t feature) except -1 nogil:

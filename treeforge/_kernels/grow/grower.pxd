@@ -1,6 +1,7 @@
 from libc.stdint cimport int32_t
 
 from treeforge._kernels.common.workspace cimport Workspace
+from treeforge._kernels.grow.batch_splitter cimport BatchSplitter
 from treeforge._kernels.grow.criteria.base cimport Criterion
 from treeforge._kernels.grow.limits cimport Limits
 from treeforge._kernels.grow.nodes cimport Node, Split
@@ -15,6 +16,7 @@ cdef struct Candidate:  # a node whose split is found, but not yet part of the t
 
 cdef class Grower(Workspace):
     cdef Splitter splitter
+    cdef BatchSplitter batches  # None where it does not serve
     cdef Criterion criterion
     cdef Limits* limits
     cdef int max_depth, max_leaf_nodes, min_samples_split

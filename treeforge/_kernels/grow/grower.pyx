@@ -1,8 +1,11 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport INT32_MAX, uint64_t
 
+from treeforge._kernels.grow.batch_splitter cimport can_batch
 from treeforge._kernels.grow.nodes cimport NO_SPLIT, child_of
 from treeforge._kernels.grow.tree_rows cimport Weights
+from treeforge._kernels.grow.waiting_nodes cimport add_if
+from treeforge._kernels.simd.compiler cimport trailing_zeros64
 
 cdef double TOLERANCE = 1e-12  # a limit that is met on paper is met after rounding
 
@@ -19,6 +22,8 @@ cdef class Grower(Workspace):
         self.min_impurity_decrease = settings.min_impurity_decrease
         splitter.search.needs_gain = self.max_leaf_nodes > 0 or self.min_impurity_decrease > 0
         self.limits.min_rows = self.criterion.sketch.min_rows = settings.min_samples_leaf
+        if can_batch(splitter, settings):
+            self.batches = BatchSplitter(splitter, settings)
         cdef Py_ssize_t most_leaves = min(self.criterion.capacity, 1 << min(self.max_depth, 30))
         self.splits = <Split*>self.reserve(most_leaves, sizeof(Split))
         self.stack = <Node*>self.reserve(most_leaves, sizeof(Node))
@@ -65,13 +70,16 @@ cdef inline int find_split(Grower self, Candidate* candidate) except -1 nogil:
     candidate.decrease = gain * self.criterion.gain_unit / self.criterion.tree_rows.total_weight if gain > 0 else 0
     if candidate.decrease < self.min_impurity_decrease * (1 - TOLERANCE):
         return False
+    self.splitter.divide(node, next_split(self, candidate))
+    return True
 
+
+cdef inline Split* next_split(Grower self, Candidate* candidate) noexcept nogil:
     cdef Split* split = &self.splits[self.n_found]
-    self.splitter.divide(node, split)
     split.children[0] = split.children[1] = NO_SPLIT
     candidate.split = self.n_found
     self.n_found += 1
-    return True
+    return split
 
 
 cdef inline Split* keep_split(Grower self, const Candidate* candidate) noexcept nogil:
@@ -84,17 +92,54 @@ cdef int grow_depth_first(Grower self) except -1 nogil:
     cdef Candidate candidate
     cdef Split* split
     cdef Py_ssize_t size = 1
-    cdef int side
+    cdef int side, batch_rows = 0 if self.batches is None else self.batches.start_tree()
+    if self.splitter.subtree is not None:
+        self.splitter.subtree.batch_rows = batch_rows
     self.stack[0] = self.root
     while size:
         size -= 1
         candidate.node = self.stack[size]
-        if find_split(self, &candidate):
+        if self.min_samples_split <= candidate.node.n <= batch_rows and candidate.node.depth < self.max_depth:
+            add_if(self.batches.waiting, candidate.node, True)
+            while self.batches.waiting.full:
+                split_batch(self)
+        elif find_split(self, &candidate):
             split = keep_split(self, &candidate)
             for side in range(1, -1, -1):  # with no branch for the leaves, which are hard to foresee
                 self.stack[size] = child_of(&candidate.node, split, side)
                 size += (self.stack[size].n >= self.min_samples_split) & (not self.splitter.search.is_pure[side])
+    while batch_rows and split_batch(self):
+        pass
     return 0
+
+
+cdef int split_batch(Grower self) except -1 nogil:
+    """Tell whether any nodes were waiting. Their children then wait in turn."""
+    cdef Candidate candidate
+    cdef Split* split
+    cdef Node child
+    cdef bint may_split
+    cdef bint is_pure[2]
+    cdef int lane, side
+    if not self.batches.find_cuts():
+        return False
+    cdef unsigned lanes = self.batches.batch.decided | self.batches.undecided
+    while lanes:
+        lane, lanes = trailing_zeros64(lanes), lanes & (lanes - 1)
+        candidate.node = self.batches.nodes[lane]
+        if self.batches.batch.decided >> lane & 1:
+            self.batches.divide(lane, next_split(self, &candidate))
+            is_pure[:] = [self.batches.batch.pure_sides[0] >> lane & 1, self.batches.batch.pure_sides[1] >> lane & 1]
+        elif find_split(self, &candidate):
+            is_pure = self.splitter.search.is_pure
+        else:
+            continue
+        split = keep_split(self, &candidate)
+        for side in range(2):
+            child = child_of(&candidate.node, split, side)
+            may_split = (child.n >= self.min_samples_split) & (child.depth < self.max_depth) & (not is_pure[side])
+            add_if(self.batches.waiting, child, may_split)
+    return True
 
 
 cdef int grow_best_first(Grower self) except -1 nogil:

@@ -31,14 +31,13 @@ cdef struct Node:
 
 
 cdef inline Node child_of(const Node* node, Split* split, bint right) noexcept nogil:
-    cdef Node child = node[0]
-    child.start += split.n_left if right else 0
-    child.n = node.n - split.n_left if right else split.n_left
-    child.depth += 1
-    child.seed = mix(node.seed + 1 + right)
-    child.split = &split.children[right]
-    if split.direction and (split.direction > 0) == right:
-        child.lowest = split.middle
-    elif split.direction:
-        child.highest = split.middle
-    return child
+    cdef bint is_raised = split.direction == (1 if right else -1), is_lowered = split.direction == (-1 if right else 1)
+    return Node(
+        node.start + split.n_left if right else node.start,
+        node.n - split.n_left if right else split.n_left,
+        node.depth + 1,
+        mix(node.seed + 1 + right),
+        &split.children[right],
+        split.middle if is_raised else node.lowest,
+        split.middle if is_lowered else node.highest,
+    )

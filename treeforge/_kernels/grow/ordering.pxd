@@ -2,8 +2,9 @@ from libc.stdint cimport int32_t
 
 from treeforge._kernels.simd.vectors cimport Bins, Cut, Span
 
-cdef enum MissingSide:
-    NO_MISSING, MISSING_RIGHT, MISSING_LEFT
+cdef extern from "simd/fit/routines.h":
+    ctypedef enum MissingSide "tf_missing_side":
+        NO_MISSING "TF_NO_MISSING", MISSING_RIGHT "TF_MISSING_RIGHT", MISSING_LEFT "TF_MISSING_LEFT"
 
 
 cdef struct Ordering:  # one way to order the node's rows

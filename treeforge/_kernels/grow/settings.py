@@ -13,6 +13,7 @@ class Strategy:
     """When each way of searching a node is used. It never changes a tree; tests force each way to show that."""
 
     screen_rows: int = 96  # up to here, all cuts of the drawn features are scored at once; half that with 4 lanes
+    batch_rows: int = 32  # up to here, such nodes wait for each other, to be screened one in each lane
     bin_rows: int = 49  # from here, a histogram rules out most cuts of a node that is not screened
     skip_runs: bool = True  # try no cut between two rows of the commonest class, so that the screen reaches further
     subtree_bytes: int = 1 << 19  # a subtree whose codes take no more gets a copy of them
@@ -26,7 +27,7 @@ class Strategy:
 
 
 # With one cut for each feature, the screen costs little, and no other way of trying many cuts repays itself.
-ONE_CUT = Strategy(screen_rows=2**31 - 1, bin_rows=2**31 - 1, skip_runs=False, median_lists=False)
+ONE_CUT = Strategy(screen_rows=2**31 - 1, batch_rows=64, bin_rows=2**31 - 1, skip_runs=False, median_lists=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -32,6 +32,7 @@ cdef class Splitter(Workspace):
     cdef void start_tree(self, uint64_t seed) noexcept nogil
     cdef int find_cut(self, const Node* node) except -1 nogil
     cdef int divide(self, const Node* node, Split* split) except -1 nogil
+    cdef int list_levels(self, Split* split, const int32_t* rows, int n, int32_t* codes, int32_t cut) except -1 nogil
 
 
 cdef inline void make_draws(Splitter self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:

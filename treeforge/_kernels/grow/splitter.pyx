@@ -52,15 +52,13 @@ cdef class Splitter(Workspace):
         cdef const int32_t* rows = self.criterion.rows
         cdef int stop, n_drawn = 0, at_once = 1 if node.n == 2 else DRAWS_AT_ONCE
         cdef bint any_varies = False
-        self.features.rows, self.features.n = rows, node.n
-        self.random = self.features.node_seed = node.seed
+        self.random = node.seed
+        self.features.visit(rows, node.start, node.n, node.seed)
         if node.depth == 0 and self.features.level_orders is not None:
             self.search.load()
             self.features.level_orders.start_tree(node.seed)
         self.constants.visit(node.start, node.n)
         self.search.start_node()
-        if self.subtree is not None:
-            self.subtree.visit(rows, node.start, node.n)
         while n_drawn < self.n_drawable and (n_drawn < self.max_features or not any_varies) and not is_unbeatable(self):
             stop = min(self.n_drawable, n_drawn + max(1, min(at_once, self.max_features - n_drawn)))
             any_varies |= try_features(self, draw_features(self, n_drawn, stop))
@@ -80,14 +78,40 @@ cdef class Splitter(Workspace):
             split.missing_left = best.missing == MISSING_LEFT
 
         if self.features.features[best.feature].n_levels:
-            list_levels(self, rows, node.n, split)
+            self.list_levels(split, rows, node.n, best.codes, best.cut.code)
         elif self.features.random_thresholds:
             split.point.threshold = best.threshold
         else:
             simd.find_neighbours(best.codes, node.n, best.cut.code, rows, split.point.neighbours)
         split.n_left = self.criterion.tree_rows.partition(node.start, node.n, best.codes, best.cut.code)
         if self.subtree is not None:
-            self.subtree.partition(node.n, best.codes, best.cut.code)
+            self.subtree.partition(node.n, split.n_left, best.codes, best.cut.code)
+        return 0
+
+    cdef int list_levels(self, Split* split, const int32_t* rows, int n, int32_t* codes, int32_t cut) except -1 nogil:
+        """Append the levels that do not go with the missing values."""
+        cdef double* values = self.features.values
+        cdef int32_t* positions = self.search.positions
+        cdef int i, n_listed
+        self.features.columns.read(split.feature, rows, n, values)
+        for i in range(n):
+            if isnan(values[i]):
+                split.missing_left = codes[i] < cut
+                break
+        if split.missing_left:
+            n_listed = simd.select(codes, n, cut, INT32_MAX, positions)
+        else:
+            n_listed = simd.select(codes, n, 0, cut, positions)
+        for i in range(n_listed):
+            values[i] = values[positions[i]]
+
+        cdef int64_t start = self.level_sets_size
+        cdef int64_t needed = start + 1 + min(n_listed, self.features.features[split.feature].n_levels)
+        if needed > self.level_sets.shape[0]:
+            with gil:
+                self.level_sets = np.concatenate([self.level_sets, np.empty(needed + 1024, np.int32)])
+        self.level_sets[start] = self.features.levels.list_levels(values, n_listed, &self.level_sets[start + 1])
+        split.point.levels, self.level_sets_size = start, start + 1 + self.level_sets[start]
         return 0
 
 
@@ -133,31 +157,3 @@ cdef inline bint is_unbeatable(Splitter self) noexcept nogil:
 
 cdef inline void swap(int32_t* items, int i, int j) noexcept nogil:
     items[i], items[j] = items[j], items[i]
-
-
-cdef int list_levels(Splitter self, const int32_t* rows, int n, Split* split) except -1 nogil:
-    """Append the levels that do not go with the missing values."""
-    cdef Ordering* best = self.search.best
-    cdef double* values = self.features.values
-    cdef int32_t* positions = self.search.positions
-    cdef int i, n_listed
-    self.features.columns.read(best.feature, rows, n, values)
-    for i in range(n):
-        if isnan(values[i]):
-            split.missing_left = best.codes[i] < best.cut.code
-            break
-    if split.missing_left:
-        n_listed = simd.select(best.codes, n, best.cut.code, INT32_MAX, positions)
-    else:
-        n_listed = simd.select(best.codes, n, 0, best.cut.code, positions)
-    for i in range(n_listed):
-        values[i] = values[positions[i]]
-
-    cdef int64_t start = self.level_sets_size
-    cdef int64_t needed = start + 1 + min(n_listed, self.features.features[best.feature].n_levels)
-    if needed > self.level_sets.shape[0]:
-        with gil:
-            self.level_sets = np.concatenate([self.level_sets, np.empty(needed + 1024, np.int32)])
-    self.level_sets[start] = self.features.levels.list_levels(values, n_listed, &self.level_sets[start + 1])
-    split.point.levels, self.level_sets_size = start, start + 1 + self.level_sets[start]
-    return 0

@@ -22,16 +22,16 @@ cdef class SubtreeCodes(Workspace):
 
     cdef void visit(self, const int32_t* rows, int start, int n) noexcept nogil:
         self.words = NULL
-        if n > self.capacity:
+        if not self.batch_rows < n <= self.capacity:
             return
         if not holds(self.subtree, Stretch(start, start + n)):
             self.subtree = Stretch(start, start + n)
             copy_rows(&self.by_row[0, 0], self.n_words, rows, n, self.lists, self.pitch)
         self.words = self.lists + start - self.subtree.start
 
-    cdef void partition(self, int n, const int32_t* codes, int32_t cut) noexcept nogil:
+    cdef void partition(self, int n, int n_left, const int32_t* codes, int32_t cut) noexcept nogil:
         """As `TreeRows.partition` does for the node last visited."""
-        if self.words and n > 2:  # a single row's codes are never read
+        if self.words and max(n_left, n - n_left) > max(self.batch_rows, 1):  # or they are never read
             simd.partition(codes, n, cut, self.words, self.n_words, self.pitch, self.lists + self.n_words * self.pitch)
 
 

@@ -1,6 +1,6 @@
 """The vector routines of tree growing; simd/fit/routines.h describes them."""
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 cdef extern from "simd/fit/routines.h" nogil:
     enum:
@@ -15,6 +15,9 @@ cdef extern from "simd/fit/routines.h" nogil:
         ROW_PITCH "TF_ROW_PITCH"
         CUT_PITCH "TF_CUT_PITCH"
         SKETCH_RESPONSES "TF_SKETCH_RESPONSES"
+        MOST_LANES "TF_MOST_LANES"
+        BATCH_ROWS "TF_BATCH_ROWS"
+        BATCH_DRAWS "TF_BATCH_DRAWS"
         WHERE_MISSING "TF_WHERE_MISSING"
         ALWAYS "TF_ALWAYS"
         PURE "TF_PURE"
@@ -85,6 +88,36 @@ cdef extern from "simd/fit/routines.h" nogil:
         Cuts* cuts
         Queued queue[SCREEN_ORDERINGS]
 
+    ctypedef struct CodePlace "tf_code_place":
+        int32_t byte, shift, mask, has_missing
+
+    ctypedef struct BatchTable "tf_batch_table":
+        const uint8_t* by_row
+        uint32_t row_pitch
+        CodePlace* places
+        uint8_t* differences
+        const void** columns
+        bint by_code, has_singles
+        Py_ssize_t value_stride
+
+    ctypedef struct Batch "tf_batch":
+        BatchTable table
+        int32_t min_rows, n_outputs, max_features, n_drawable, count, n
+        const int32_t* rows
+        const int32_t* counts
+        const int32_t* drawable
+        const double* real_weights
+        int32_t[MOST_LANES] starts, sizes, varies, missing, rounds, cuts
+        uint64_t seeds[MOST_LANES]
+        int32_t[BATCH_DRAWS][MOST_LANES] features, draws
+        int32_t* codes
+        double thresholds[BATCH_DRAWS][MOST_LANES]
+        double* values
+        int32_t neighbours[2][MOST_LANES]
+        unsigned unfinished, with_cuts, decided, left_heavier
+        unsigned pure_sides[2]
+        void* room
+
     ctypedef struct Cut "tf_cut":
         double gain
         int32_t code
@@ -125,7 +158,7 @@ cdef extern from "simd/fit/routines.h" nogil:
         Response* responses
 
     ctypedef struct Routines "tf_routines":
-        int lanes
+        int lanes, batch_bytes, batch_word_bytes
         Span gather(const uint8_t*, size_t, int, int32_t, const int32_t*, int, int32_t*) noexcept nogil
         Span unpack(const int32_t*, const Field*, int, int32_t*) noexcept nogil
         int select(const int32_t*, int, int32_t, int32_t, int32_t*) noexcept nogil
@@ -161,6 +194,14 @@ cdef extern from "simd/fit/routines.h" nogil:
         int sketch_indicators(const Rows*, const int32_t*, Sketch*) noexcept nogil
         int queue_features(Screen*, const Features*, const Draw*, int) noexcept nogil
         int screen(Screen*, const Sketch*) noexcept nogil
+        bint sketch_batch_classes(Batch*, const int32_t*, size_t, int) noexcept nogil
+        bint sketch_batch_targets(Batch*, const double*, int) noexcept nogil
+        int draw_batch_features(Batch*) noexcept nogil
+        void try_batch_codes(Batch*, int) noexcept nogil
+        void read_batch_codes(Batch*, int) noexcept nogil
+        void read_batch_sides(Batch*, int) noexcept nogil
+        void try_batch_sides(Batch*, int) noexcept nogil
+        void close_batch(Batch*) noexcept nogil
         void add_to_bins(const int32_t*, int, const Bins*, const int32_t*, const int32_t*, int32_t*) noexcept nogil
         void join_copies(const Bins*, int32_t*) noexcept nogil
         Bounds bound_gini(const Bins*, const int32_t*, const ClassNode*, int32_t*) noexcept nogil

@@ -3,7 +3,7 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 from treeforge._kernels.common.workspace cimport Workspace
 from treeforge._kernels.grow.limits cimport Limits
 from treeforge._kernels.grow.tree_rows cimport TreeRows
-from treeforge._kernels.simd.vectors cimport Bins, Bounds, Cut, Sketch, Span
+from treeforge._kernels.simd.vectors cimport Batch, Bins, Bounds, Cut, Sketch, Span
 
 cdef enum:
     MAX_BINS = 1024
@@ -12,7 +12,7 @@ cdef enum:
 
 cdef struct Effort:  # so far; the tests read it to see that each shortcut saves work
     int64_t orderings, loaded_nodes, scanned_rows, logarithmic_gains
-    int64_t reads_by_row, unpacked_reads, skipped_cuts, packed_nodes
+    int64_t reads_by_row, unpacked_reads, skipped_cuts, packed_nodes, batched_nodes
 
 
 cdef struct Shortcuts:  # what a criterion offers in the loaded node, beside the scan
@@ -48,7 +48,7 @@ cdef class Criterion(Workspace):
     cdef double unbeatable_gain  # a cut that gains this much ends the search
     cdef Shortcuts shortcuts
     cdef Sketch sketch  # has no words unless the criterion makes sketches
-    cdef bint narrows_cuts, has_stakes
+    cdef bint narrows_cuts, has_stakes, sketches_batches
 
     # The rows moved left so far.
     cdef int left_rows
@@ -76,6 +76,7 @@ cdef class Criterion(Workspace):
     # Shortcuts, which are optional.
     cdef void add_stakes(self, const int32_t* positions, int n, Stake* sums) noexcept nogil
     cdef int make_sketch(self) noexcept nogil
+    cdef bint sketch_batch(self, Batch* batch) noexcept nogil
     cdef Span narrow(self, const int32_t* codes, Span span) noexcept nogil
     cdef int try_all_cuts(self, const int32_t* codes, const Limits* limits, Cut* best) except -1 nogil
     cdef int bound(self, const int32_t* codes, const Bins* bins, Bounds* bounds) except -1 nogil

@@ -88,6 +88,10 @@ cdef class Criterion(Workspace):
         """
         return NOT_SKETCHED
 
+    cdef bint sketch_batch(self, Batch* batch) noexcept nogil:
+        """If the criterion `sketches_batches`, do so, and tell whether that was possible for all their nodes."""
+        return False
+
     cdef Span narrow(self, const int32_t* codes, Span span) noexcept nogil:
         """The part of the span whose cuts the screen may try, if `narrows_cuts` is set."""
         return span

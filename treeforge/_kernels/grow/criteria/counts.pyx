@@ -5,7 +5,7 @@ from treeforge._kernels.grow.criteria.base cimport MAX_BINS, MAX_RESPONSES, fixe
 from treeforge._kernels.grow.tree_rows cimport FIRST_LABEL_LIST
 from treeforge._kernels.simd.vectors cimport (
     DEVIANCE, ENTROPY, FEW_CLASSES, GINI, NOT_SKETCHED, PADDING, PURE, SCREEN_ROWS, SKETCH_RESPONSES, SKETCHED, SQUARES,
-    Rows, Sketch, Taken, simd,
+    Batch, Rows, Sketch, Taken, simd,
 )
 
 cdef enum:
@@ -35,7 +35,7 @@ cdef class ClassCounts(Criterion):
         self.carries = <int32_t*>self.reserve(n_slots, sizeof(int32_t))
         self.node.classes, self.node.n_outputs, self.node.pitch = self.present, self.n_outputs, self.pitch
         self.reserve_sketch(GINI, min(n_slots, SKETCH_RESPONSES) + 1)
-        self.sketch.pitch = self.pitch
+        self.sketch.pitch, self.sketches_batches = self.pitch, n_slots <= MAX_LISTED_SLOTS
         self.sketched = <int32_t*>self.reserve(min(n_slots, MAX_SKETCHED_CLASSES), sizeof(int32_t))
         self.sketched[0] = -1  # the byte before the classes counts the rows
         self.skips_runs = strategy.skip_runs and self.n_outputs == 1
@@ -128,6 +128,10 @@ cdef class ClassCounts(Criterion):
             sketch.n_cuts = min(n, 2 * simd.count_others(self.slots, n, sketch.commonest))
             self.effort.skipped_cuts += n - sketch.n_cuts
         return SKETCHED if n * sketch.n_cuts <= self.screen_rows * self.screen_rows else NOT_SKETCHED
+
+    cdef bint sketch_batch(self, Batch* batch) noexcept nogil:
+        cdef const int32_t* slots = self.tree_rows.lists + FIRST_LABEL_LIST * self.pitch
+        return simd.sketch_batch_classes(batch, slots, self.pitch, ENTROPY if self.is_entropy else GINI)
 
     cdef bint can_bin(self) noexcept nogil:
         return self.n >= self.bin_rows and self.n_slots <= MAX_BINNED_SLOTS

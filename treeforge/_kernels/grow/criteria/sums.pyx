@@ -6,7 +6,7 @@ from treeforge._kernels.common.numbers cimport exponent_above, power_of_two
 from treeforge._kernels.grow.criteria.base cimport fixed_weight, true_weight
 from treeforge._kernels.simd.vectors cimport (
     COARSE_RESPONSES, DEVIANCE, NOT_SKETCHED, ROW_PITCH, SKETCH_RESPONSES, SQUARES, TARGET_BITS,
-    Bins, Bounds, Extent, Rows, Taken, simd
+    Batch, Bins, Bounds, Extent, Rows, Taken, simd
 )
 
 cdef enum:
@@ -37,6 +37,7 @@ cdef class Sums(Criterion):
         self.sketch.needs_positive_sums = is_deviance
         if self.n_outputs <= SKETCH_RESPONSES:
             self.reserve_sketch(DEVIANCE if is_deviance else SQUARES, self.n_outputs + 1)
+            self.sketches_batches = True
         self.sketch.n_sums = self.n_outputs
         return 0
 
@@ -46,6 +47,9 @@ cdef class Sums(Criterion):
         cdef Rows rows = Rows(self.rows, self.counts, self.tree_rows.weights.real)
         self.sketch.n = self.sketch.n_cuts = self.n
         return simd.sketch_targets(&rows, &self.y[0, 0], self.targets, &self.sketch)
+
+    cdef bint sketch_batch(self, Batch* batch) noexcept nogil:
+        return simd.sketch_batch_targets(batch, &self.y[0, 0], self.sketch.kind)
 
     cdef int load(self) except -1 nogil:
         cdef Extent extent

@@ -38,7 +38,7 @@ cdef class TreatmentEffect(SquaredError):
         self.by_treatment = <int32_t*>self.reserve(self.capacity, sizeof(int32_t))
         self.clamped = <int32_t*>self.reserve(self.capacity, sizeof(int32_t))
         self.heap = <int32_t*>self.reserve(min_side_rows, sizeof(int32_t))
-        self.narrows_cuts = True
+        self.narrows_cuts, self.sketches_batches = True, False
 
     cdef int load(self) except -1 nogil:
         return self.relabel() and SquaredError.load(self)

@@ -3,7 +3,11 @@
 INLINE mask first_lanes(int count) { return below(counting_from(0), splat(count)); }
 INLINE mask first_doubles(int count) { return below(counting_from(0) >> 1, splat(count)); }
 INLINE ints only_rows(ints v, int count) { return pick(first_lanes(count), v, splat(0)); }
-INLINE mask between(ints v, int32_t from, int32_t to) { return below(v, splat(to)) & below(splat(from - 1), v); }
+
+/* With one comparison: whatever lies below `from` wraps round to the top. */
+INLINE mask between(ints v, int32_t from, int32_t to) {
+    return below((ints)((wrapping)v + (INT32_MIN - (uint32_t)from)), splat(INT32_MIN + (to > from ? to - from : 0)));
+}
 
 /* Floats that are not negative order as their bits do. */
 INLINE floats higher(floats a, floats b) { return (floats)larger((ints)a, (ints)b); }
@@ -21,10 +25,16 @@ INLINE floats higher(floats a, floats b) { return (floats)larger((ints)a, (ints)
 #include "sketch_responses.h"
 #include "queue.h"
 #include "pairs.h"
+#include "gains.h"
 #include "screen.h"
+#include "batch.h"
+#include "batch_sketch.h"
+#include "batch_screen.h"
+#include "batch_draws.h"
+#include "batch_features.h"
 
 const tf_routines TABLE = {
-    LANES,
+    LANES, sizeof(batch_room), sizeof(batch_word),
     gather, unpack, select_between, find_neighbours, partition, count_smaller,
     list_classes, weigh_classes,
     read_doubles, extent, offset_integers, compare,
@@ -35,5 +45,9 @@ const tf_routines TABLE = {
     sketch_targets, sketch_indicators,
     queue_features,
     screen,
+    sketch_batch_classes, sketch_batch_targets,
+    try_batch_codes, try_batch_sides, close_batch,
+    draw_batch_features,
+    read_batch_codes, read_batch_sides,
     add_to_bins, join_copies, bound_gini, bound_entropy,
 };

@@ -49,6 +49,11 @@ INLINE int keep(mask m, ints v, int32_t *to) {
     return tf_count_ones(bits);
 }
 
+INLINE ints chosen_first(mask m) {
+    const unsigned bits = lane_bits(m);
+    return splat(KEPT_LANES[bits] | (uint64_t)KEPT_LANES[bits ^ 255] << 4 * tf_count_ones(bits)) >> 4 * counting_from(0) & 7;
+}
+
 INLINE ints permute(const int32_t *items, ints order) { return (ints)_mm256_permutevar8x32_epi32(M(load(items)), M(order)); }
 
 INLINE ints fetch(const uint8_t *column, size_t stride, const int32_t *rows, int count) {

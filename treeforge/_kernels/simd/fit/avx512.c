@@ -42,6 +42,11 @@ INLINE int keep(mask m, ints v, int32_t *to) {
     return tf_count_ones(m);
 }
 
+INLINE ints chosen_first(mask m) {
+    const __m512i lanes = M(counting_from(0)), chosen = _mm512_mask_compress_epi32(lanes, m, lanes);
+    return (ints)_mm512_mask_expand_epi32(chosen, ~0u << tf_count_ones(m), _mm512_mask_compress_epi32(lanes, ~m, lanes));
+}
+
 INLINE ints permute(const int32_t *items, ints order) { return (ints)_mm512_permutexvar_epi32(M(order), M(load(items))); }
 
 INLINE ints fetch(const uint8_t *column, size_t stride, const int32_t *rows, int count) {

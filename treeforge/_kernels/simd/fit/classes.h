@@ -19,8 +19,9 @@ INLINE tf_taken weigh_up_to(const int n_sums, const int32_t *codes, int32_t from
                             int64_t *weights) {
     const int n = node->n, last = node->n_classes - 1;
     ints sums[TF_FEW_CLASSES] = {0}, all = {0}, rows = {0};
-    for (int i = 0; i < n; i += LANES) {
-        mask chosen = between(load(codes + i), from, to) & first_lanes(n - i);
+    for (ptrdiff_t i = 0; i < n; i += LANES) {
+        mask chosen = between(load(codes + i), from, to);
+        if (tf_rarely(n - i < LANES)) chosen &= first_lanes(n - i);
         ints slot = load(node->slots + i), count = pick(chosen, load(node->counts + i), splat(0));
         rows = add_where(chosen, rows, splat(1));
         all += count;

@@ -13,6 +13,7 @@ typedef uint32_t wrapping TF_VECTOR(4 * LANES);
 typedef int32_t half_ints TF_VECTOR(2 * LANES);
 typedef int64_t longs TF_VECTOR(4 * LANES);
 typedef float floats TF_VECTOR(4 * LANES);
+typedef float half_floats TF_VECTOR(2 * LANES);
 typedef double doubles TF_VECTOR(4 * LANES);
 
 static const int32_t LANE_NUMBERS[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
@@ -32,3 +33,10 @@ INLINE doubles fetch_doubles(const double *column, size_t stride, const int32_t 
     for (int lane = 0; lane < HALF; lane++) v[lane] = column[(uint32_t)rows[lane] * stride];
     return v;
 }
+
+#if LANES == 4
+static const ints CHOSEN_FIRST[16] = {
+    {0, 1, 2, 3}, {0, 1, 2, 3}, {1, 0, 2, 3}, {0, 1, 2, 3}, {2, 0, 1, 3}, {0, 2, 1, 3}, {1, 2, 0, 3}, {0, 1, 2, 3},
+    {3, 0, 1, 2}, {0, 3, 1, 2}, {1, 3, 0, 2}, {0, 1, 3, 2}, {2, 3, 0, 1}, {0, 2, 3, 1}, {1, 2, 3, 0}, {0, 1, 2, 3},
+};
+#endif

@@ -38,6 +38,8 @@ INLINE int keep(mask m, ints v, int32_t *to) {
     return TF_NEON_COUNTS[bits];
 }
 
+INLINE ints chosen_first(mask m) { return CHOSEN_FIRST[lane_bits(m)]; }
+
 INLINE ints permute(const int32_t *items, ints order) {
     return (ints)vqtbl1q_u8((uint8x16_t)load(items), (uint8x16_t)(order * 0x04040404 + TF_LANE0));
 }

@@ -37,6 +37,9 @@ INLINE int keep(mask m, ints v, int32_t *to) {
     return count;
 }
 
+/* The numbers of the chosen lanes, and then those of the others. */
+INLINE ints chosen_first(mask m) { return CHOSEN_FIRST[lane_bits(m)]; }
+
 /* Each lane reads the item that `order` names. */
 INLINE ints permute(const int32_t *items, ints order) { return (ints){items[order[0]], items[order[1]], items[order[2]], items[order[3]]}; }
 

@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "../cpu.h"
+#include "../random.h"
 
 enum { TF_PADDING = 32, TF_COPIES = 4, TF_COARSE_RESPONSES = 64, TF_FEW_CLASSES = 8, TF_BYTE_WEIGHT = 255, TF_TARGET_BITS = 39 };
 
@@ -63,6 +64,49 @@ typedef struct {
     tf_queued queue[TF_SCREEN_ORDERINGS];
 } tf_screen;
 
+enum { TF_MOST_LANES = 16, TF_BATCH_ROWS = 128, TF_BATCH_DRAWS = 64 };
+typedef enum { TF_NO_MISSING, TF_MISSING_RIGHT, TF_MISSING_LEFT } tf_missing_side;
+
+/* Where a feature's code lies in a row of the table. */
+typedef struct { int32_t byte, shift, mask, has_missing; } tf_code_place;
+
+/* What a batch reads. The lists by feature have an item at -1. */
+typedef struct {
+    const uint8_t *by_row;
+    uint32_t row_pitch;
+    tf_code_place *places;
+    uint8_t *differences; /* where features are often constant, room for a row for each node */
+    const void **columns; /* for random thresholds: the values of each code, or else of each row */
+    int32_t by_code, has_singles;
+    ptrdiff_t value_stride;
+} tf_batch_table;
+
+/* Small nodes that are searched together, one in each lane. An `unsigned` has a bit for each. */
+typedef struct {
+    tf_batch_table table;
+    int32_t min_rows, n_outputs, max_features;
+
+    /* The tree. It has no counts if its weights are real, and no `drawable` if it may draw any feature. */
+    const int32_t *rows, *counts, *drawable;
+    const double *real_weights;
+    int32_t n_drawable;
+
+    /* The nodes, of which the largest has `n` rows. */
+    int32_t count, n, starts[TF_MOST_LANES], sizes[TF_MOST_LANES];
+    uint64_t seeds[TF_MOST_LANES];
+
+    /* In each round a node tries one feature, or none (-1). Its codes and its values go row by row, each with all lanes. */
+    int32_t features[TF_BATCH_DRAWS][TF_MOST_LANES], draws[TF_BATCH_DRAWS][TF_MOST_LANES];
+    int32_t *codes, varies[TF_MOST_LANES], missing[TF_MOST_LANES];
+    double *values, thresholds[TF_BATCH_DRAWS][TF_MOST_LANES];
+    unsigned unfinished; /* those that must draw more, since nothing has varied */
+
+    /* The best cuts, once the batch is closed. `missing` then has theirs, and `codes` go node by node. */
+    unsigned with_cuts, decided, left_heavier, pure_sides[2];
+    int32_t rounds[TF_MOST_LANES], cuts[TF_MOST_LANES], neighbours[2][TF_MOST_LANES];
+    void *room; /* `batch_bytes`, and `batch_word_bytes` for each word of a sketch */
+} tf_batch;
+
 /* Rows whose code is below `code` go left. */
 typedef struct { double gain; int32_t code; int64_t left_weight; } tf_cut;
 
@@ -104,7 +148,7 @@ typedef struct {
 } tf_coarse_node;
 
 typedef struct {
-    int lanes;
+    int lanes, batch_bytes, batch_word_bytes;
     /* rows.h */
     tf_span (*gather)(const uint8_t *column, size_t stride, int shift, int32_t code_mask, const int32_t *rows, int n, int32_t *codes);
     tf_span (*unpack)(const int32_t *words, const tf_field *, int n, int32_t *codes);
@@ -148,6 +192,18 @@ typedef struct {
     int (*queue_features)(tf_screen *, const tf_features *, const tf_draw *, int n_draws);
     /* screen.h */
     int (*screen)(tf_screen *, const tf_sketch *);
+    /* batch_sketch.h */
+    int (*sketch_batch_classes)(tf_batch *, const int32_t *slots, size_t pitch, int kind);
+    int (*sketch_batch_targets)(tf_batch *, const double *y, int kind);
+    /* batch_screen.h */
+    void (*try_batch_codes)(tf_batch *, int round);
+    void (*try_batch_sides)(tf_batch *, int round);
+    void (*close_batch)(tf_batch *);
+    /* batch_draws.h */
+    int (*draw_batch_features)(tf_batch *);
+    /* batch_features.h */
+    void (*read_batch_codes)(tf_batch *, int round);
+    void (*read_batch_sides)(tf_batch *, int round);
     /* bins.h */
     void (*add_to_bins)(const int32_t *codes, int n, const tf_bins *, const int32_t *series, const int32_t *amounts, int32_t *histogram);
     void (*join_copies)(const tf_bins *, int32_t *series);

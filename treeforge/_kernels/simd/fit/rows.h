@@ -1,6 +1,6 @@
 /* Fetching, choosing and moving a node's rows. */
 
-enum { LONG_LIST = 400 };
+enum { LONG_LIST = 400, AHEAD = 64 /* a store that spans two cache lines stalls unless both have been fetched */ };
 
 /* Stores the last vector of codes, of which `count` matter, and gives the span of all. */
 INLINE tf_span finish_codes(ints code, int count, ints low, ints high, int32_t *codes) {
@@ -9,10 +9,23 @@ INLINE tf_span finish_codes(ints code, int count, ints low, ints high, int32_t *
     return (tf_span){smallest(smaller(low, code)), largest(larger(high, code))};
 }
 
+/* For codes of one or two bytes. Where the rows lie close together, one vector of the column has them all. */
+INLINE ints fetch_close(const uint8_t *column, size_t width, const int32_t *rows) {
+    if ((size_t)(rows[LANES - 1] - rows[0]) * width >= sizeof(ints)) return fetch(column, width, rows, LANES);
+    const ints bytes = (load(rows) - rows[0]) << (int)(width - 1);
+    return permute((const int32_t *)(column + rows[0] * width), bytes >> 2) >> 8 * (bytes & 3);
+}
+
 /* Reads codes from a table that all threads share. */
 ROUTINE tf_span gather(const uint8_t *column, size_t stride, int shift, int32_t code_mask, const int32_t *rows, int n, int32_t *codes) {
     ints low = splat(INT32_MAX), high = splat(0);
     ptrdiff_t i = 0;
+    if (HAS_SHUFFLES && stride <= 2 && 3 * (size_t)n > (rows[n - 1] - rows[0]) * stride)
+        for (; i + 4 * LANES < n; i += LANES) { /* so the column goes on for a vector */
+            ints code = fetch_close(column, stride, rows + i) & code_mask;
+            store(codes + i, code);
+            low = smaller(low, code), high = larger(high, code);
+        }
     for (; i + LANES < n; i += LANES) {
         ints code = fetch(column, stride, rows + i, LANES) >> shift & code_mask;
         store(codes + i, code);
@@ -70,13 +83,10 @@ ROUTINE void find_neighbours(const int32_t *codes, int n, int32_t cut, const int
 
 /* `partition` for a single vector. The lanes beyond it count as right, and so stay where they are. */
 INLINE int partition_lanes(const int32_t *codes, int n, int32_t cut, int32_t *lists, int n_lists, size_t pitch) {
-    int32_t lanes[2 * LANES];
-    mask is_left = below(load(codes), splat(cut)) & first_lanes(n);
-    int n_left = keep(is_left, counting_from(0), lanes);
-    keep(~is_left, counting_from(0), lanes + n_left);
-    const ints order = load(lanes);
+    const mask is_left = below(load(codes), splat(cut)) & first_lanes(n);
+    const ints order = chosen_first(is_left);
     for (int32_t *items = lists; n_lists--; items += pitch) store(items, permute(items, order));
-    return n_left;
+    return tf_count_ones(lane_bits(is_left));
 }
 
 INLINE int partition_lists(const int32_t *codes, int n, int32_t cut, int32_t *lists, const int n_lists, size_t pitch,
@@ -90,6 +100,7 @@ INLINE int partition_lists(const int32_t *codes, int n, int32_t cut, int32_t *li
         for (ptrdiff_t list = 0; list < n_lists; list++) {
             int32_t *items = lists + list * pitch;
             ints item = load(items + i);
+            if (n_lists == 1) tf_prefetch(items + i + 2 * AHEAD), tf_prefetch(items + gap + i - n_left + AHEAD);
             keep(is_left, item, items + n_left);
             keep(~is_left, item, items + gap + i - n_left);
         }
@@ -110,7 +121,10 @@ INLINE int partition_lists(const int32_t *codes, int n, int32_t cut, int32_t *li
     for (int32_t *items = lists; items < end; items += pitch) {
         const ints item = load(items + i), next_node = load(items + n); /* whole vectors are written, so it needs restoring */
         all_left = n_left + keep(is_left, item, items + n_left);
-        for (ptrdiff_t j = 0; j < i - n_left; j += LANES) store(items + all_left + j, load(items + gap + j));
+        for (ptrdiff_t j = 0; j < i - n_left; j += LANES) {
+            tf_prefetch(items + all_left + j + AHEAD);
+            store(items + all_left + j, load(items + gap + j));
+        }
         keep(~is_left, item, items + all_left + i - n_left);
         store(items + n, next_node);
     }

@@ -1,42 +1,27 @@
 /* The gains of all cuts of a small node, in float32 from its sketch. Mostly one cut leads by more than the sketch's slack, or
  * shares the lead only with cuts that must gain just the same. It is then the best, and nothing is worked out exactly. */
 
-INLINE int has_bytes(int kind) { return kind == TF_GINI || kind == TF_ENTROPY; }
-
-/* The classes of several outputs count as those of one, which is as many times as heavy. That only scales the gains. */
 INLINE floats class_gains(const int kind, size_t n_classes, const int32_t *sums, const tf_sketch *node) {
-    ints bytes = load(sums), taken = {0};
-    floats left_terms = {0}, right_terms = {0};
+    ints bytes = load(sums);
+    class_sides sides = {{0}};
     for (size_t k = 1; k <= n_classes; k++) {
         bytes = k % 4 ? bytes >> 8 : load(sums + k / 4 * TF_CUT_PITCH);
-        taken += bytes & 255;
-        left_terms += class_term(kind, bytes & 255);
-        right_terms += class_term(kind, byte_of(node->totals, 1, k) - (bytes & 255));
+        add_class(kind, &sides, bytes & 255, splat(byte_of(node->totals, 1, k)));
     }
-    if (kind == TF_ENTROPY) return left_terms + right_terms - (times_logarithm(taken) + times_logarithm(node->weight - taken));
-    floats t = to_floats(taken), r = to_floats(node->weight - taken);
-    return (left_terms * r + right_terms * t) / (t * r);
+    return score_classes(kind, sides, splat(node->weight));
 }
 
 /* A cut that needs positive sums and lacks one is struck from `allowed`. */
 INLINE floats response_gains(const int kind, size_t n_responses, int is_packed, const int32_t *sums, const tf_sketch *node,
                              mask *allowed) {
     const ints first = load(sums), taken = is_packed ? first & 255 : first >> 8;
-    const floats t = to_floats(taken), r = to_floats(node->weight - taken);
-    const float per_weight = 1.0f / node->weight;
+    const floats t = to_floats(taken), r = to_floats(node->weight - taken), per_weight = (floats){0} + 1.0f / node->weight;
     floats gain = {0};
     for (size_t k = 0; k < n_responses; k++) {
         const ints left = is_packed ? first >> 8 : load(sums + (k + 1) * TF_CUT_PITCH);
         const int32_t whole = is_packed ? node->totals[0] >> 8 : node->totals[k + 1];
-        const floats own = to_floats(left), other = to_floats(whole - left), imbalance = own * r - other * t;
-        if (kind == TF_SQUARES) {
-            gain += imbalance * imbalance;
-            continue;
-        }
-        const float origin = node->origins[k], mean = origin + whole * per_weight;
-        gain += deviance(origin * t + own, mean * t, imbalance * per_weight);
-        gain += deviance(origin * r + other, mean * r, imbalance * -per_weight);
-        if (node->needs_positive_sums) *allowed &= between(left, 1, whole);
+        gain += score_response(kind, left, splat(whole), t, r, (floats){0} + node->origins[k], per_weight);
+        if (kind == TF_DEVIANCE && node->needs_positive_sums) *allowed &= between(left, 1, whole);
     }
     return kind == TF_SQUARES ? gain / (t * r) : gain;
 }

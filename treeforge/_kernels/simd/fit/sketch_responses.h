@@ -12,7 +12,9 @@ static const float FLOAT_ERROR = 1e-6f;     /* some ten roundings, of figures th
 static const double WIDEST_RANGE = 1e200;   /* or its reciprocal: scaling to 32 bits neither overflows nor underflows */
 static const double FARTHEST_ORIGIN = 1e12; /* in ranges; the series of a deviance would leave float32 */
 
-INLINE doubles one_if_positive(doubles v) { return (doubles)((longs)(v > 0) & (longs)((doubles){0} + 1)); }
+INLINE doubles one_where(longs condition) { return (doubles)(condition & (longs)((doubles){0} + 1)); }
+INLINE doubles one_if_positive(doubles v) { return one_where(v > 0); }
+INLINE float sensitivity_of(double widest, double lowest) { return 2 * widest < LARGEST_LOGARITHM * lowest ? 2 * widest / lowest : LARGEST_LOGARITHM; }
 
 /* Each weight goes up by at most one unit. Returns their sum, or zero if they are too light to scale. */
 TARGET static int32_t round_weights(const tf_rows *rows, int n, int32_t *weights) {
@@ -94,8 +96,7 @@ ROUTINE int sketch_targets(const tf_rows *rows, const double *y, double *targets
     }
     /* Each row is off by less than one. A side of weight t has at most min(n, t) rows, and a square is divided by t (W - t). */
     const float per_full = is_packed ? 1.0f / PACKED_RESPONSE_SUM : 1.0f / RESPONSE_SUM;
-    const float sensitivity = 2 * widest < LARGEST_LOGARITHM * lowest ? 2 * widest / lowest : LARGEST_LOGARITHM;
-    finish_responses(node, full, 2 * (node->kind == TF_SQUARES ? sqrtf((float)n * weight) : n) * per_full, sensitivity);
+    finish_responses(node, full, 2 * (node->kind == TF_SQUARES ? sqrtf((float)n * weight) : n) * per_full, sensitivity_of(widest, lowest));
     return TF_SKETCHED;
 }
 
