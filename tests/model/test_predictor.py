@@ -68,6 +68,32 @@ def test_rows_reach_their_leaves_in_any_layout(layout, categorical):
     assert_array_equal(predictor_of(trees).apply(layout(X[:3]), 1), expected[:3])
 
 
+@pytest.mark.parametrize("categorical", [(), CATEGORICAL])
+@pytest.mark.parametrize("n_rows", [4, 7, 8, 9, 63, 64, 65, 127, 128, 129, 257, 2049, 4096, 4097, 12_000])
+def test_rows_reach_their_leaves_in_batches_of_any_shape(n_rows, categorical):
+    """Trees of every depth follow each other, so lanes of several are under way together."""
+    grown = [
+        grow(TRAIN, seed=seed, categorical=categorical, min_rows=min_rows)
+        for seed, min_rows in enumerate([2, 1000, 150, 2, 100, 60, 30, 10])
+    ]
+    rows = np.resize(X, (n_rows, X.shape[1]))
+    expected = np.column_stack([find_leaves(nodes, rows) for _, nodes in grown])
+    assert_array_equal(predictor_of([tree for tree, _ in grown] * 5).apply(dense(rows), 1), np.tile(expected, 5))
+
+
+@pytest.mark.parametrize("depth", range(1, 10))
+def test_cells_next_to_a_threshold_at_every_level(depth):
+    cuts = np.arange(depth) + 0.5
+    cells = np.tile(np.concatenate([cuts, np.nextafter(cuts, np.inf), cuts + 0.25, [np.nan]]), 50)
+    predicted = predictor_of([chain(depth)]).predict(dense(cells[:, None]), 1)
+    assert_array_equal(predicted[:, 0], np.searchsorted(cuts, cells))
+
+
+def test_a_large_tree_with_several_tiles():
+    rows = np.tile(np.arange(20.0), 4000)[:, None]
+    assert_array_equal(predictor_of([chain(60_000)]).predict(dense(rows), 1), rows)
+
+
 @pytest.mark.parametrize("dtype", ["?", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f4", "f8"])
 def test_any_type_of_number(dtype):
     rng = np.random.default_rng(0)
@@ -100,7 +126,7 @@ def test_levels_that_a_split_does_not_list_go_with_the_gaps(highest, missing_lef
     cells = np.concatenate([np.arange(2100), 2**24 + np.arange(4), [2**30, np.nan]])[:, None]
     expected = np.where(np.isin(cells, listed) != missing_left, 1, 2)
     assert_array_equal(predictor_of([tree]).apply(dense(cells), 1), expected)
-    for row in (*np.flatnonzero(np.isin(cells, listed)), -2, -1):  # alone, a row takes the portable step
+    for row in (*np.flatnonzero(np.isin(cells, listed)), -2, -1):  # alone, a row takes the scalar step
         assert_array_equal(predictor_of([tree]).apply(dense(cells[[row]]), 1), expected[[row]])
 
 
@@ -198,6 +224,15 @@ def test_out_of_bag_rows_hear_only_from_trees_that_did_not_draw_them(criterion, 
     )
     assert_allclose(predicted, expected)
     assert np.isnan(predicted[5]).all()
+
+
+def test_out_of_bag_rows_in_several_batches_with_long_runs_in_the_bag():
+    trees, plain = grow_forest("squared_error", n_trees=2)
+    rows = np.tile(X, (8, 1))
+    is_out = np.arange(len(rows)) % 1000 >= np.array([[700], [999]])
+    with np.errstate(invalid="ignore"):
+        expected = (each_prediction(trees, plain, rows)[:, :, 0] * is_out).sum(0) / is_out.sum(0)
+    assert_allclose(predictor_of(trees).predict_out_of_bag(dense(rows), lambda tree: ~is_out[tree], 1)[:, 0], expected)
 
 
 def test_decision_paths_list_the_nodes_passed():
