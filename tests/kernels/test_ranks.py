@@ -48,7 +48,7 @@ def test_any_small_array_is_ranked(X):
         check_ranks(X)
 
 
-@pytest.mark.parametrize("n_rows", [1, 16, 17, 127, 128, 129, 1023, 1024, 5000])
+@pytest.mark.parametrize("n_rows", [1, 16, 17, 127, 128, 129, 1023, 1024, 5000, 8193, 20_001])
 @pytest.mark.parametrize("gaps", [0, 0.3, 1])
 def test_every_kind_of_column_is_ranked(n_rows, gaps):
     X = make_features(np.random.default_rng(0), n_rows, COLUMNS, gaps)
@@ -92,6 +92,16 @@ def test_doubles_that_share_their_leading_bits_are_ranked_in_runs_of_any_length(
     rng = np.random.default_rng(0)
     leading = np.repeat(rng.normal(size=80), rng.geometric(0.02, 80))
     check_ranks(rng.permutation(leading * (1 + rng.integers(20, size=len(leading)) * 2.0**-40))[:, None])
+
+
+@pytest.mark.parametrize("n_rows", [30_000, 140_000], ids=["too few for all exponents", "enough"])
+def test_singles_of_any_bits_and_all_their_neighbours_are_ranked(n_rows):
+    rng = np.random.default_rng(0)
+    anything = rng.integers(2**32, size=n_rows, dtype=np.uint32)
+    runs = [rng.permutation(n_rows).astype(np.uint32) + np.uint32(start) for start in (0, 0x3F7FF000, 0xFF7FF000)]
+    X = np.column_stack([anything, anything[rng.integers(300, size=n_rows)], *runs]).view(np.float32)
+    with np.errstate(invalid="ignore"):  # a signalling NaN
+        check_ranks(X)
 
 
 @pytest.mark.parametrize(("n_codes", "bits"), [(1, 1), (256, 8), (257, 9), (65_536, 16), (65_537, 17)])

@@ -3,11 +3,13 @@
 from cython cimport floating
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
+from treeforge._kernels.common.addresses cimport address
 from treeforge._kernels.common.interrupt cimport count_work
 from treeforge._kernels.common.numbers cimport bit_length
 from treeforge._kernels.common.sorting cimport Sorter
 from treeforge._kernels.common.workspace cimport Workspace
 from treeforge._kernels.simd.compiler cimport prefetch_far
+from treeforge._kernels.simd.vectors cimport PADDING
 from treeforge._kernels.table.cells cimport FLOAT32, FLOAT64, Cells, read_cell
 from treeforge._kernels.table.columns cimport Columns
 from treeforge._kernels.table.ranking cimport Ranking, rank, rank_singles
@@ -30,7 +32,8 @@ cdef class Presorter(Workspace):
 
     def __init__(self, Columns columns, Py_ssize_t group_size, Py_ssize_t value_bytes):
         self.columns, self.sorter, self.holds_singles = columns, Sorter(columns.n_rows), value_bytes == sizeof(float)
-        self.values = self.reserve(group_size * columns.n_rows, value_bytes)
+        self.buffers.append(values := np.empty((group_size * columns.n_rows + PADDING) * value_bytes, np.uint8))
+        self.values = address(values)  # all are written, so they need neither clearing nor fresh pages
         self.codes = <int32_t*>self.reserve(columns.n_rows, sizeof(int32_t))
 
     def rank(
@@ -88,8 +91,8 @@ cdef int read_group(Columns columns, const int64_t[::1] features, floating* valu
         start, stop = tile * TILE_ROWS, min((tile + 1) * TILE_ROWS, n)
         for member in range(n_members):
             cells = columns.cells[features[member]]
-            if n_members > 1 and (member % (CACHE_LINE // sizeof(floating)) == 0 or member == n_members - 1):
-                fetch_ahead(cells, stop, min(stop + TILE_ROWS, n))
+            if n_members > 1:
+                fetch_ahead(columns, features, member, sizeof(floating), stop)
             if cells.type == FLOAT32:  # with the type spelt out, the loop has no choice left in it
                 read_tile(Cells(cells.data, cells.stride, FLOAT32), start, stop, values + member * n)
             elif cells.type == FLOAT64:
@@ -99,10 +102,18 @@ cdef int read_group(Columns columns, const int64_t[::1] features, floating* valu
     return 0
 
 
-cdef inline void fetch_ahead(Cells cells, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-    cdef Py_ssize_t row
-    for row in range(start, stop):
-        prefetch_far(cells.data + row * cells.stride)
+cdef inline void fetch_ahead(
+    Columns columns, const int64_t[::1] features, Py_ssize_t member, Py_ssize_t item_size, Py_ssize_t start
+) noexcept nogil:
+    """Fetch this member's share of the next tile's rows. All at once, the processor would only wait for them."""
+    cdef Py_ssize_t n_members = features.shape[0], other = 0, row, step = CACHE_LINE // item_size
+    cdef Py_ssize_t stop = min(start + TILE_ROWS * (member + 1) // n_members, columns.n_rows)
+    cdef Cells cells
+    start += TILE_ROWS * member // n_members
+    while other < n_members - 1 + step:  # a member in each cache line of a row, and the last
+        cells, other = columns.cells[features[min(other, n_members - 1)]], other + step
+        for row in range(start, stop):
+            prefetch_far(cells.data + row * cells.stride)
 
 
 cdef inline void read_tile(Cells cells, Py_ssize_t start, Py_ssize_t stop, floating* values) noexcept nogil:

@@ -9,12 +9,12 @@ from treeforge._kernels.common.numbers cimport DoubleBits
 from treeforge._kernels.common.sorting cimport code_of, make_key, position_of
 from treeforge._kernels.simd.compiler cimport prefetch
 from treeforge._kernels.simd.vectors cimport Extent, simd
+from treeforge._kernels.table.one_pass_ranking cimport rank_in_one_pass
 
 cdef enum:
     KEYS_AT_ONCE = 1 << 16  # between two looks for Ctrl-C
     VALUES_AT_ONCE = 1 << 10  # between two looks at whether a pass can end early
     LOOKAHEAD = 16  # keys; no more than the padding of a buffer
-    MISSING_ORDER = 0  # below that of any number
     ROUNDER = 3 << 22  # a float32 near this has no bits for a fraction
 
 
@@ -40,10 +40,10 @@ cdef int rank_singles(const float* values, int n, int32_t* codes, Sorter sorter,
     if offset_singles(values, n, codes, ranking):
         ranking.highest = close_ranks(codes, n, ranking.highest + 1, <int32_t*>sorter.keys) - 1
         return 0
+    cdef int32_t missing = 0
     for i in range(n):
-        codes[i] = single_order(values[i])
-    ranking.highest = rank_orders(codes, n, sorter)
-    ranking.has_missing = code_of(sorter.keys[0]) == MISSING_ORDER
+        codes[i], missing = single_order(values[i]), missing | (values[i] != values[i])
+    ranking.highest, ranking.has_missing = rank_orders(codes, n, sorter), missing
     return 0
 
 
@@ -146,6 +146,9 @@ cdef int sort_ties(const double* values, uint64_t* keys, Py_ssize_t n_keys, Sort
 cdef int rank_orders(int32_t* codes, int n, Sorter sorter) except -1 nogil:
     """Replace the orders of float32 values by their ranks, and return the highest."""
     cdef const uint64_t* keys = sorter.keys
+    cdef int n_codes = rank_in_one_pass(<uint32_t*>codes, n, sorter)
+    if n_codes:
+        return n_codes - 1
     sorter.sort_codes(<uint32_t*>codes, n)
     cdef uint32_t previous = code_of(keys[0])
     cdef Py_ssize_t i, block
