@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treeforge._kernels.common.pages import zeroed
 from treeforge._kernels.table import presort
 from treeforge._kernels.table.columns import Columns
 from treeforge._kernels.table.layout import CACHE_LINE, Dense, Ranks
@@ -24,7 +25,9 @@ def rank_columns(table: Dense, features: NDArray[np.int64], n_threads: int, keep
     n_rows, n_features = table.shape
     n_threads = min(n_threads, math.ceil(n_rows * n_features / CELLS_PER_THREAD))
     widest = min(max(block.itemsize for block in table.blocks), math.ceil(n_rows.bit_length() / 8))
-    by_column = np.zeros((n_features, n_rows * widest + SPARE_BYTES), np.uint8)
+    # A narrow column leaves most of its room unwritten. Trees that could do without ranks should not pay for that.
+    room = zeroed(n_features * (n_rows * widest + SPARE_BYTES), huge_pages=not keeps_values)
+    by_column = room.reshape(n_features, -1)
     bits, has_missing = np.zeros(n_features, np.uint8), np.zeros(n_features, np.uint8)
 
     value_bytes = 4 if all(np.can_cast(block.dtype, np.float32) for block in table.blocks) else 8

@@ -3,16 +3,14 @@ from libc.stdint cimport uintptr_t
 from treeforge._kernels.common.addresses cimport address
 from treeforge._kernels.simd.vectors cimport PADDING
 
-import numpy as np
+from treeforge._kernels.common.pages import zeroed
 
 cdef enum:
     CACHE_LINE = 64
 
-cdef object zeros = np.zeros, UINT8 = np.dtype(np.uint8)
-
 
 cdef class Workspace:
-    """An owner of scratch buffers. They come from numpy, so a page costs memory only once it is written."""
+    """An owner of scratch buffers."""
 
     def __cinit__(self):
         self.buffers = []
@@ -22,7 +20,7 @@ cdef class Workspace:
 
         It starts a cache line, or every wide vector would straddle two.
         """
-        buffer = zeros((count + PADDING) * item_size + CACHE_LINE - 1, UINT8)
+        buffer = zeroed((count + PADDING) * item_size + CACHE_LINE - 1)
         self.buffers.append(buffer)
         cdef char* start = <char*>address(buffer)
         return start + (-<uintptr_t>start & (CACHE_LINE - 1))
