@@ -40,6 +40,8 @@ def run_tasks(
     `use_joblib` borrows the threads from joblib's backend, which costs some ten milliseconds.
     """
     n_helpers = min(n_threads, len(items)) - 1
+    if n_helpers < 1:
+        return [task(item) for item in _until_stopped(items)]
     results: dict[int, Result] = {}
     pending, taking = enumerate(items), threading.Lock()
     errors: list[BaseException] = []
@@ -63,20 +65,17 @@ def run_tasks(
         shared_errors.reset(token)
         finished.release()
 
-    if n_helpers < 1:
-        work()
-    else:
-        with ExitStack() as joins:
-            try:
-                (_borrow_threads if use_joblib else _start_threads)(share_work, n_helpers, joins)
-                share_work()
-                for _ in range(1 + n_helpers):
-                    while not finished.acquire(timeout=0.05):  # on Windows, Ctrl-C does not end a wait
-                        pass
-            except BaseException as error:  # Ctrl-C while starting or awaiting the helpers
-                errors.append(error)
-        if errors:
-            raise errors[0]
+    with ExitStack() as joins:
+        try:
+            (_borrow_threads if use_joblib else _start_threads)(share_work, n_helpers, joins)
+            share_work()
+            for _ in range(1 + n_helpers):
+                while not finished.acquire(timeout=0.05):  # on Windows, Ctrl-C does not end a wait
+                    pass
+        except BaseException as error:  # Ctrl-C while starting or awaiting the helpers
+            errors.append(error)
+    if errors:
+        raise errors[0]
     return [results[index] for index in range(len(items))]
 
 
@@ -117,6 +116,12 @@ class Derived:
                     self._values[name] = make()
         value: Result = self._values[name]
         return value
+
+
+def _until_stopped(items: Sequence[Item]) -> Iterator[Item]:
+    for item in items:
+        check_interrupt()
+        yield item
 
 
 def _start_threads(work: Callable[[], None], count: int, joins: ExitStack) -> None:

@@ -16,6 +16,7 @@ from treeforge._kernels.table.layout import Targets
 from treeforge._model.fitted import TreeArguments
 from treeforge._model.task import Task
 from treeforge._model.tree import Tree
+from treeforge._parallel import per_thread
 from treeforge._sampling.all_rows import AllRows
 from treeforge._sampling.planning import BY_STRATA, plan_draws, stratify
 from treeforge._sampling.sampler import Sampler
@@ -24,6 +25,7 @@ Metric: TypeAlias = str | Callable[..., float]  # a scorer or its name, or a fun
 RandomSource: TypeAlias = int | np.random.RandomState | np.random.Generator | None
 
 _INT32_MAX = 2**31 - 1
+_own_generator = per_thread(np.random.RandomState)  # making one takes twenty times as long as seeding it
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +96,8 @@ class Arguments:
             return tuple(draw(2**32, size=self.n_estimators - start, dtype=np.uint32).tolist())
         if not self.is_forest:  # so that a clone of a forest's member draws the features that the member drew
             return (int(source),)
-        seeds = np.random.RandomState(int(source)).randint(2**32, size=self.n_estimators, dtype=np.uint32)
+        (generator := _own_generator()).seed(int(source))
+        seeds = generator.randint(2**32, size=self.n_estimators, dtype=np.uint32)
         return tuple(seeds[start:].tolist())
 
 
