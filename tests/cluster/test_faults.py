@@ -22,14 +22,14 @@ def before_tree(client, number, action, n_workers=2):
     """Make that many workers call `action` when they are about to grow their tree of that number."""
 
     def plant():
-        counter, build = itertools.count(), TreeBuilder.build
+        counter, grow = itertools.count(), TreeBuilder.grow
 
-        def build_after_action(builder, seed):
+        def grow_after_action(builder, seed):
             if next(counter) == number:
                 action()
-            return build(builder, seed)
+            return grow(builder, seed)
 
-        TreeBuilder.build, TreeBuilder.usual_build = build_after_action, build
+        TreeBuilder.grow, TreeBuilder.usual_grow = grow_after_action, grow
 
     client.wait_for_workers(2, timeout=120)
     workers = list(client.nthreads())[:n_workers]
@@ -38,7 +38,7 @@ def before_tree(client, number, action, n_workers=2):
         yield workers
     finally:
         if alive := [worker for worker in workers if worker in client.nthreads()]:
-            client.run(lambda: setattr(TreeBuilder, "build", TreeBuilder.usual_build), workers=alive)
+            client.run(lambda: setattr(TreeBuilder, "grow", TreeBuilder.usual_grow), workers=alive)
 
 
 def wait_until_only(client, futures=()):

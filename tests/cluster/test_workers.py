@@ -52,7 +52,7 @@ def test_a_plain_fit_sends_the_table_again_if_every_copy_is_lost(monkeypatch, st
     with local_client(n_workers=1, processes=False) as client:
         lost, sends = [], []
         precede(monkeypatch, cluster, step, replace_the_worker_once)
-        precede(monkeypatch, TreeBuilder, "build", partial(wait_until, lambda: len(sends) > 1))
+        precede(monkeypatch, TreeBuilder, "grow", partial(wait_until, lambda: len(sends) > 1))
         precede(monkeypatch, client, "scatter", partial(sends.append, None))
         assert_same_trees(plain_fit(), LOCAL)
         assert len(sends) == 2

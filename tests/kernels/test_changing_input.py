@@ -11,8 +11,8 @@ from treeforge._training.builder import TreeBuilder
 @pytest.fixture
 def fit_while(monkeypatch):
     def fit(change, model, *data, **weights):
-        build = TreeBuilder.build
-        monkeypatch.setattr(TreeBuilder, "build", lambda *arguments: (change(), build(*arguments))[1])
+        grow = TreeBuilder.grow
+        monkeypatch.setattr(TreeBuilder, "grow", lambda *arguments: (change(), grow(*arguments))[1])
         return model.fit(*data, **weights)
 
     return fit

@@ -17,9 +17,9 @@ import treeforge as tf
 from estimator_cases import make, make_data
 from treeforge import _parallel
 from treeforge._kernels.common.interrupt import StoppedError, shared_errors
+from treeforge._kernels.sampling import bootstrap
 from treeforge._kernels.table import presort
 from treeforge._model import predictor
-from treeforge._sampling.bootstrap import Bootstrap
 from treeforge._training import builder, fitting, ranks
 from treeforge._training.builder import TreeBuilder
 
@@ -65,10 +65,10 @@ def interrupt_trees(monkeypatch):
             return len(self.errors)
 
     class Interrupted(TreeBuilder):
-        def build(self, seed):
+        def grow(self, seed):
             token = shared_errors.set(Trigger(shared_errors.get()))
             try:
-                finished.append(super().build(seed))
+                finished.append(super().grow(seed))
             finally:
                 shared_errors.reset(token)
             return finished[-1]
@@ -103,11 +103,36 @@ def test_ctrl_c_stops_inside_a_node_of_few_but_costly_rows(criterion, n_outputs,
     assert not finished
 
 
+def test_a_thread_takes_no_more_trees_once_another_has_failed(monkeypatch):
+    """These trees are too small for their kernels to look up."""
+    grown, grow, helper_grows = [], TreeBuilder.grow, threading.Event()
+
+    def fail_or_grow(builder, seed):
+        if threading.current_thread() is threading.main_thread():
+            helper_grows.wait(60)
+            raise KeyError
+        helper_grows.set()
+        while not shared_errors.get():
+            time.sleep(0.001)
+        grown.append(seed)
+        return grow(builder, seed)
+
+    monkeypatch.setattr(TreeBuilder, "grow", fail_or_grow)
+    with no_thread_left(), pytest.raises(KeyError):
+        tf.RandomForestRegressor(100, n_jobs=2).fit(X, Y)
+    assert len(grown) == 1
+
+
 def test_ctrl_c_stops_inside_the_draws_of_a_bootstrap(monkeypatch):
-    forest, drawn, draw = tf.RandomForestRegressor(1), [], Bootstrap.draw
+    forest, drawn = tf.RandomForestRegressor(1), []
+
+    class Watched(bootstrap.Counter):
+        def count(self, seed):
+            drawn.append(super().count(seed))
+
     with interrupted(forest):
         interrupt_trees(monkeypatch)
-        monkeypatch.setattr(Bootstrap, "draw", lambda *arguments: drawn.append(draw(*arguments)) or drawn[-1])
+        monkeypatch.setattr(bootstrap, "Counter", Watched)
         forest.set_params(max_samples=2**30).fit(X, Y)
     assert not drawn
 

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treeforge._kernels.common.aligned import StaysAligned
+from treeforge._kernels.common.buffer import Buffer
 from treeforge._kernels.grow.criteria import base
 from treeforge._kernels.grow.grower import Grower
 from treeforge._kernels.grow.settings import Strategy
@@ -23,6 +24,7 @@ from treeforge._model.tree import Tree
 from treeforge._sampling.sampler import Bag
 
 Floats: TypeAlias = NDArray[np.float64]
+Fields: TypeAlias = tuple[Buffer | NDArray[Any], ...]  # of a record of arrays, in their order
 Classes: TypeAlias = tuple[NDArray[Any], ...]  # the sorted labels of each output
 
 
@@ -112,8 +114,8 @@ class Task(StaysAligned, ABC):
         """One thread's kernel."""
 
     @abstractmethod
-    def build_leaves(self, grower: Grower, n_rows: NDArray[np.int32]) -> Leaves:
-        """The leaves of the tree that has just grown, which have these numbers of rows."""
+    def list_leaves(self, grower: Grower, n_rows: Buffer) -> Fields:
+        """Of `leaf_type`, for the tree that has just grown, whose leaves have these numbers of rows."""
 
     def merge_leaves(self, tree: Tree, is_leaf: NDArray[np.bool_]) -> Leaves:
         """The leaves of the tree when pruning has made leaves of these nodes."""

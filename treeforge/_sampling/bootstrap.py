@@ -1,5 +1,6 @@
 """Drawing rows with replacement, with chances in proportion to their weights."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
@@ -29,12 +30,21 @@ class Bootstrap(Sampler):
         return replace(sampler, n_draws=count_draws(max_samples, sampler.n_weighted_rows))
 
     def draw(self, seed: int) -> Bag:
-        counts = bootstrap.draw(self._buckets, self.n_rows, self.n_draws, seed, counted=True)
-        return Bag(counts, counts)
+        return self.start_drawing()(seed)
+
+    def start_drawing(self) -> Callable[[int], Bag]:
+        counts = np.empty(self.n_rows, np.int32)
+        bag, count = Bag(counts, counts), bootstrap.Counter(self._buckets, self.n_draws, counts).count
+
+        def draw(seed: int) -> Bag:
+            count(seed)
+            return bag
+
+        return draw
 
     def list_rows(self, seed: int) -> NDArray[np.int32]:
         """With repeats, in the order drawn."""
-        return bootstrap.draw(self._buckets, self.n_rows, self.n_draws, seed, counted=False)
+        return bootstrap.draw(self._buckets, self.n_rows, self.n_draws, seed)
 
     def describe(self) -> dict[str, Any]:
         return super().describe() | {"n_draws": self.n_draws}

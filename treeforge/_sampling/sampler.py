@@ -1,6 +1,7 @@
 """What every way of drawing rows offers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
@@ -35,6 +36,10 @@ class Sampler(StaysAligned, ABC):
 
     @abstractmethod
     def draw(self, seed: int) -> Bag: ...
+
+    def start_drawing(self) -> Callable[[int], Bag]:
+        """One thread's `draw`, whose every bag may overwrite the last."""
+        return self.draw
 
     def list_rows(self, seed: int) -> NDArray[np.int32]:
         """The rows in the bag, as `estimators_samples_` gives them."""

@@ -54,7 +54,7 @@ class Stratified(Sampler):
         """With repeats, stratum after stratum."""
         return np.concatenate(
             [
-                bootstrap.draw(buckets, self.n_rows, self.n_draws[stratum], stratum << 32 | seed, counted=False)
+                bootstrap.draw(buckets, self.n_rows, self.n_draws[stratum], stratum << 32 | seed)
                 for stratum, buckets in self._buckets.items()
             ]
         )

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treeforge._checks import require
+from treeforge._kernels.common.buffer import Buffer
 from treeforge._kernels.grow.criteria import base
 from treeforge._kernels.grow.criteria.treatment_effect import TreatmentEffect
 from treeforge._kernels.grow.grower import Grower
@@ -16,7 +17,7 @@ from treeforge._kernels.grow.settings import Strategy
 from treeforge._kernels.table.layout import Targets
 from treeforge._kernels.tree.arrays import LEAF, ValueLeaves
 from treeforge._model.pruning import keep_splits
-from treeforge._model.task import Criterion, Floats
+from treeforge._model.task import Criterion, Fields, Floats
 from treeforge._model.tree import Tree
 from treeforge._sampling.sampler import Bag
 from treeforge._tasks.regression import Regression
@@ -40,8 +41,8 @@ class HonestRegression(Regression):
         """What a leaf takes the means of."""
         return list(targets.T)
 
-    def build_leaves(self, grower: Grower, n_rows: NDArray[np.int32]) -> ValueLeaves:
-        return ValueLeaves(n_rows, np.empty(0), np.empty(0), np.empty(0))  # `fill_leaves` makes them
+    def list_leaves(self, grower: Grower, n_rows: Buffer) -> Fields:
+        return n_rows, np.empty(0), np.empty(0), np.empty(0)  # `fill_leaves` makes them
 
     @property
     def applies_trees(self) -> bool:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from treeforge._checks import require
 from treeforge._data.targets import read_labels
 from treeforge._data.union import unite_classes
+from treeforge._kernels.common.buffer import Buffer
 from treeforge._kernels.grow import to_arrays
 from treeforge._kernels.grow.criteria import base
 from treeforge._kernels.grow.criteria.entropy import Entropy
@@ -20,7 +21,7 @@ from treeforge._kernels.predict.votes import ClassVotes, Votes
 from treeforge._kernels.table.layout import MAX_CLASSES, Targets
 from treeforge._kernels.tree import preorder
 from treeforge._kernels.tree.arrays import ClassLeaves
-from treeforge._model.task import Classes, Criterion, Floats, MismatchError, Task
+from treeforge._model.task import Classes, Criterion, Fields, Floats, MismatchError, Task
 from treeforge._model.tree import Tree, order_runs
 from treeforge._sampling.sampler import Bag
 from treeforge._tasks.class_weights import apply_class_weight, balance_bag
@@ -79,8 +80,8 @@ class Classification(Task):
         slots = targets + self._first_slots if self.n_outputs > 1 else targets
         return criterion.kernel(slots, self.n_slots, strategy)
 
-    def build_leaves(self, grower: Grower, n_rows: NDArray[np.int32]) -> ClassLeaves:
-        return ClassLeaves(n_rows, *to_arrays.class_leaves(grower, n_rows))
+    def list_leaves(self, grower: Grower, n_rows: Buffer) -> Fields:
+        return to_arrays.class_leaves(grower, n_rows)
 
     def merge_leaves(self, tree: Tree, is_leaf: NDArray[np.bool_]) -> ClassLeaves:
         leaves, n_slots = _leaves_of(tree), self.n_slots

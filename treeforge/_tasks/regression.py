@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from treeforge._checks import whole_number
 from treeforge._data.targets import read_values
+from treeforge._kernels.common.buffer import Buffer
 from treeforge._kernels.grow import to_arrays
 from treeforge._kernels.grow.criteria import base
 from treeforge._kernels.grow.criteria.absolute_error import AbsoluteError
@@ -20,7 +21,7 @@ from treeforge._kernels.predict.votes import ValueVotes, Votes
 from treeforge._kernels.table.layout import Targets
 from treeforge._kernels.tree import preorder
 from treeforge._kernels.tree.arrays import LeafTargets, ValueLeaves
-from treeforge._model.task import Criterion, Floats, Task, shares_of
+from treeforge._model.task import Criterion, Fields, Floats, Task, shares_of
 from treeforge._model.tree import Tree
 from treeforge._sampling.sampler import Bag
 
@@ -61,8 +62,8 @@ class Regression(Task):
     def start_criterion(self, criterion: Criterion, targets: Targets, strategy: Strategy) -> base.Criterion:
         return criterion.kernel(targets, strategy)
 
-    def build_leaves(self, grower: Grower, n_rows: NDArray[np.int32]) -> ValueLeaves:
-        return ValueLeaves(n_rows, *to_arrays.value_leaves(grower, n_rows))
+    def list_leaves(self, grower: Grower, n_rows: Buffer) -> Fields:
+        return to_arrays.value_leaves(grower, n_rows)
 
     def merge_leaves(self, tree: Tree, is_leaf: NDArray[np.bool_]) -> ValueLeaves:
         keeps_nodes = self.find_criterion(tree.criterion).keeps_nodes

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from treeforge._checks import floats, require
 from treeforge._data.outcomes import read_outcomes
+from treeforge._kernels.common.buffer import Buffer, as_arrays
 from treeforge._kernels.common.interrupt import check_interrupt
 from treeforge._kernels.grow.criteria import base
 from treeforge._kernels.grow.criteria.log_rank import LogRank
@@ -20,7 +21,7 @@ from treeforge._kernels.table.layout import Targets
 from treeforge._kernels.tree import preorder
 from treeforge._kernels.tree.arrays import SurvivalLeaves
 from treeforge._model.concordance import concordance_index
-from treeforge._model.task import Criterion, Floats, MismatchError, Task
+from treeforge._model.task import Criterion, Fields, Floats, MismatchError, Task
 from treeforge._model.tree import Tree
 from treeforge._parallel import cut_rows
 from treeforge._sampling.sampler import Bag
@@ -82,12 +83,12 @@ class Survival(Task):
             check_interrupt()
         return criterion.kernel(labels, len(self.event_times), strategy)
 
-    def build_leaves(self, grower: Grower, n_rows: NDArray[np.int32]) -> SurvivalLeaves:
-        weight, (n_steps, time, hazard) = leaf_steps(grower, n_rows)
+    def list_leaves(self, grower: Grower, n_rows: Buffer) -> Fields:
+        weight, (n_steps, time, hazard) = leaf_steps(grower, *as_arrays((n_rows,)))
         risk = self._sum_risks(n_steps, time, hazard)
         if self.low_memory:
             n_steps, time, hazard = np.zeros_like(n_steps), np.empty(0, np.int32), np.empty(0)
-        return SurvivalLeaves(n_rows, weight, risk, n_steps, time, hazard)
+        return n_rows, weight, risk, n_steps, time, hazard
 
     def collect_votes(self, trees: Sequence[Tree]) -> Votes:
         return ValueVotes([_leaves_of(tree).risk[:, None] for tree in trees])

@@ -2,11 +2,13 @@
 
 import itertools
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
+from treeforge._kernels.common.interrupt import StoppedError, shared_errors
 from treeforge._model.tree import Tree
-from treeforge._parallel import per_thread, run_tasks
+from treeforge._parallel import run_tasks
 from treeforge._training.builder import TrainingSet, TreePlan, build_trees, plan_trees
 from treeforge._training.cluster import build_on_dask
 from treeforge._training.settings import Arguments
@@ -58,16 +60,26 @@ def _build_on_threads(
 ) -> list[Tree]:
     from joblib.parallel import ThreadingBackend, get_active_backend
 
-    builder = per_thread(plan.start_builder)
+    pending = deque([*seeds, *[None] * n_workers])  # each thread stops at a None
 
-    def build(seed: int) -> Tree:
-        tree = builder()(seed)
-        on_tree()
-        return tree
+    def take_seeds(taken: list[int]) -> Iterator[int]:
+        errors = shared_errors.get()  # a look at these costs far less than `check_interrupt`
+        while (seed := pending.popleft()) is not None:
+            if errors:
+                raise StoppedError
+            taken.append(seed)
+            yield seed
+            on_tree()
+
+    def build_some(_: int) -> Iterator[tuple[int, Tree]]:
+        taken: list[int] = []
+        return zip(taken, build_trees(plan, take_seeds(taken)), strict=True)
 
     # joblib's own threads are no different from ours, but it takes up to ten milliseconds to see that they are done.
     is_custom = type(get_active_backend(prefer="threads")[0]) is not ThreadingBackend
-    return run_tasks(build, seeds, n_workers, use_joblib=is_custom)
+    parts = run_tasks(build_some, range(n_workers), n_workers, use_joblib=is_custom)
+    tree_of = dict(itertools.chain.from_iterable(parts))
+    return [tree_of[seed] for seed in seeds]
 
 
 def _build_in_processes(

@@ -1,9 +1,9 @@
-"""Growing one tree. Threads, processes and Dask all drive a `TreeBuilder`."""
+"""Growing trees. Threads, processes and Dask all drive a `TreeBuilder`."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields, is_dataclass
-from functools import partial
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from treeforge._data.schema import Schema
 from treeforge._kernels.common.aligned import StaysAligned
+from treeforge._kernels.common.buffer import as_arrays
 from treeforge._kernels.common.sorting import Sorter
 from treeforge._kernels.grow import to_arrays
 from treeforge._kernels.grow.constant_features import ConstantFeatures
@@ -25,9 +26,9 @@ from treeforge._kernels.table.layout import Ranks, Sparse, SparseIndex, Table, T
 from treeforge._kernels.tree.arrays import Routing
 from treeforge._model.predictor import Predictor
 from treeforge._model.pruning import prune
-from treeforge._model.task import Task
+from treeforge._model.task import Fields, Task
 from treeforge._model.tree import Tree
-from treeforge._sampling.sampler import Sampler
+from treeforge._sampling.sampler import Bag, Sampler
 from treeforge._training.ranks import rank_columns
 from treeforge._training.settings import Arguments, plan_settings
 from treeforge._training.sparse_index import index_sparse
@@ -70,10 +71,6 @@ class TreePlan(StaysAligned):
             return None
         assert len(index.row_values) == len(index.row_features)
         return Sparse(index.row_values, index.row_features, index.row_starts, self.table.shape)
-
-    def start_builder(self) -> Callable[[int], Tree]:
-        """One thread's function from a seed to its tree."""
-        return partial(self.build_on_copy, self) if self.build_on_copy else TreeBuilder(self).build
 
     def __sizeof__(self) -> int:
         """Dask goes by this to count a worker's memory, and the cost of moving a task."""
@@ -127,22 +124,35 @@ class TreeBuilder:
         parts = codes, ConstantFeatures(n_features), settings
         splitter = Splitter(*parts) if plan.sparse_index is None else SparseSplitter(*parts, plan.sparse_index)
         self.grower = Grower(splitter, settings)
+        self._draw = plan.sampler.start_drawing()
+        self._lists_every_node = self.criterion.keeps_nodes or settings.monotonic is not None
 
     def build(self, seed: int) -> Tree:
-        plan, task = self.plan, self.plan.task
-        bag = task.weigh_bag(plan.sampler.draw(seed), plan.targets)
-        self.grower.grow(bag.splitting, seed)
-        tree = prune(self._to_arrays(), task, plan.ccp_alpha)
-        return task.fill_leaves(tree, bag, plan.targets, lambda: self.apply(tree))
+        plan, (bag, grown) = self.plan, self.grow(seed)
+        tree = prune(self._assemble(*grown), plan.task, plan.ccp_alpha)
+        return plan.task.fill_leaves(tree, bag, plan.targets, lambda: self.apply(tree))
 
-    def _to_arrays(self) -> Tree:
-        routing, n_rows = to_arrays.routing(self.grower)
-        leaves = self.plan.task.build_leaves(self.grower, n_rows)
-        name, keeps_nodes = self.criterion.name, self.criterion.keeps_nodes
-        if not keeps_nodes and self.plan.settings.monotonic is None:
-            return Tree(name, Routing(*routing), leaves)
-        value, impurity = to_arrays.every_node(self.grower)
-        return Tree(name, Routing(*routing), leaves, value, impurity if keeps_nodes else None)
+    def build_each(self, seeds: Iterable[int]) -> list[Tree]:
+        """Growing a tree drives Python out of the caches, so all that can wait is done for all trees at the end."""
+        if self.plan.ccp_alpha or self.plan.task.applies_trees:  # unpruned trees, or their bags, would pile up
+            return list(map(self.build, seeds))
+        return list(starmap(self._assemble, [self.grow(seed)[1] for seed in seeds]))
+
+    def grow(self, seed: int) -> tuple[Bag, tuple[Fields, ...]]:
+        """The bag, which the next tree may overwrite, and the fields that make the tree."""
+        task, grower = self.plan.task, self.grower
+        bag = task.weigh_bag(self._draw(seed), self.plan.targets)
+        grower.grow(bag.splitting, seed)
+        routing, n_rows = to_arrays.routing(grower)
+        leaves = task.list_leaves(grower, n_rows)
+        return bag, (routing, leaves, to_arrays.every_node(grower) if self._lists_every_node else ())
+
+    def _assemble(self, routing: Fields, leaves: Fields, nodes: Fields) -> Tree:
+        records = Routing(*as_arrays(routing)), self.plan.task.leaf_type(*as_arrays(leaves))
+        if not nodes:
+            return Tree(self.criterion.name, *records)
+        value, impurity = as_arrays(nodes)
+        return Tree(self.criterion.name, *records, value, impurity if self.criterion.keeps_nodes else None)
 
     def apply(self, tree: Tree) -> NDArray[np.intp]:
         """The node where each training row ends."""
@@ -150,9 +160,11 @@ class TreeBuilder:
         return Predictor([tree], table.shape[1], self.plan.task.collect_votes).apply(table, 1)[:, 0]
 
 
-def build_trees(plan: TreePlan, seeds: Sequence[int]) -> list[Tree]:
-    """The task of a worker in another process."""
-    return list(map(plan.start_builder(), seeds))
+def build_trees(plan: TreePlan, seeds: Iterable[int]) -> list[Tree]:
+    """The work of one thread, here or in another process. It takes each seed only when it is ready to grow it."""
+    if plan.build_on_copy:
+        return [plan.build_on_copy(plan, seed) for seed in seeds]
+    return TreeBuilder(plan).build_each(seeds)
 
 
 def count_bytes(value: Any) -> int:

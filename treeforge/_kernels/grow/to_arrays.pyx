@@ -1,6 +1,6 @@
 """From a grown tree to the arrays that tree/arrays.py describes.
 
-Threads take turns at the GIL for every tree, so each function holds it only to make its arrays, in the cheapest way.
+They are given as buffers, which take next to none of the GIL's time. Many trees' buffers later become arrays at once.
 """
 
 from libc.math cimport INFINITY, NAN, isinf, isnan
@@ -8,31 +8,39 @@ from libc.stdint cimport int32_t, uint8_t
 from libc.stdlib cimport qsort
 from libc.string cimport memcpy, memset
 
-from treeforge._kernels.common.addresses cimport address
-from treeforge._kernels.grow.criteria.base cimport Criterion, true_weight
+from treeforge._kernels.common.buffer cimport Buffer, empty_buffer
+from treeforge._kernels.grow.criteria.base cimport true_weight
 from treeforge._kernels.grow.criteria.counts cimport ClassCounts
+from treeforge._kernels.grow.criteria.sums cimport Sums
 from treeforge._kernels.grow.feature_codes cimport FeatureCodes
 from treeforge._kernels.grow.grower cimport Grower
 from treeforge._kernels.grow.nodes cimport NO_SPLIT, SplitPoint, Node, Split, child_of
-from treeforge._kernels.simd.compiler cimport prefetch
-from treeforge._kernels.table.cells cimport Cells
+from treeforge._kernels.simd.compiler cimport prefetch_far
+from treeforge._kernels.table.cells cimport Cells, read_cell
+from treeforge._kernels.table.columns cimport Columns
 
 import numpy as np
 
-cdef object empty = np.empty, INT32 = np.dtype(np.int32), UINT8 = np.dtype(np.uint8), NO_LEVELS = empty(0, INT32)
+cdef object UINT8 = np.dtype(np.uint8), INT32 = np.dtype(np.int32), FLOAT64 = np.dtype(np.float64)
+cdef object NO_LEVELS = np.empty(0, INT32)
 
 cdef enum:
     LEAF = -2
-    LOOKAHEAD = 8  # splits
+    LOOKAHEAD = 16  # splits
     FEW_SLOTS = 16  # up to here, comparing all pairs without a branch is the quickest sort
+    ROWS_AT_ONCE = 16  # no more than the padding of a buffer
 
 
 cdef struct Listing:  # a tree in preorder
     int32_t* feature  # for each node
-    int32_t* split_feature  # for each split
     SplitPoint* point  # for each split; in the end, all are thresholds
     uint8_t* missing_left  # for each split
     int32_t* n_rows  # for each leaf
+
+
+cdef struct Place:  # of a split's subtree in preorder
+    int32_t n_splits
+    int32_t first_split, first_leaf
 
 
 cdef struct Preorder:
@@ -61,81 +69,114 @@ cdef inline bint advance(Preorder* walk) noexcept nogil:
     return True
 
 
+cdef inline Buffer integers():
+    return empty_buffer(INT32, sizeof(int32_t), 0)
+
+
+cdef inline Buffer floats():
+    return empty_buffer(FLOAT64, sizeof(double), 0)
+
+
 def routing(Grower grower):
     """The fields of a Routing, and the number of rows in each leaf."""
+    cdef Buffer feature = integers(), threshold = floats(), missing_left = empty_buffer(UINT8, 1, 0)
+    cdef Buffer n_rows = integers(), places = empty_buffer(None, sizeof(Place), 0)
     cdef Py_ssize_t n_splits = grower.n_splits
-    feature, threshold, missing_left = empty(2 * n_splits + 1, INT32), empty(n_splits), empty(n_splits, UINT8)
-    n_rows, split_feature = empty(n_splits + 1, INT32), empty(n_splits, INT32)
-    cdef Listing listing = Listing(
-        <int32_t*>address(feature),
-        <int32_t*>address(split_feature),
-        <SplitPoint*>address(threshold),
-        <uint8_t*>address(missing_left),
-        <int32_t*>address(n_rows),
-    )
-    cdef FeatureCodes features = grower.splitter.features
+    cdef Listing listing
     with nogil:
-        list_nodes(grower, listing)
-        if not features.random_thresholds:
-            find_thresholds(features, listing, n_splits)
+        listing.feature = <int32_t*>feature.resize(2 * n_splits + 1)
+        listing.point = <SplitPoint*>threshold.resize(n_splits)
+        listing.missing_left = <uint8_t*>missing_left.resize(n_splits)
+        listing.n_rows = <int32_t*>n_rows.resize(n_splits + 1)
+        list_nodes(grower, listing, <Place*>places.resize(1 + grower.n_found) + 1)
+        places.resize(0)  # or it would be freed with the GIL
     n_levels, levels = list_levels(grower, listing) if grower.splitter.level_sets_size else (NO_LEVELS, NO_LEVELS)
     return (feature, threshold, missing_left, n_levels, levels), n_rows
 
 
-cdef void list_nodes(Grower grower, Listing listing) noexcept nogil:
-    cdef Node* waiting = grower.stack  # the right children; only their sizes and splits are kept
-    cdef int32_t at = grower.root_split, n = grower.root.n
-    cdef Py_ssize_t node = 0, split = 0
-    cdef Split* found
-    while True:
-        while at != NO_SPLIT:
-            found = &grower.splits[at]
-            listing.feature[node] = listing.split_feature[split] = found.feature
-            listing.point[split], listing.missing_left[split] = found.point, found.missing_left
-            waiting.n, waiting.split = n - found.n_left, &found.children[1]
-            at, n, waiting, node, split = found.children[0], found.n_left, waiting + 1, node + 1, split + 1
-        listing.feature[node], listing.n_rows[node - split] = LEAF, n
-        if waiting == grower.stack:
-            return
-        waiting -= 1
-        at, n, node = waiting.split[0], waiting.n, node + 1
+cdef int list_nodes(Grower grower, Listing listing, Place* places) except -1 nogil:
+    """Each split tells its children their places; it was found before them.
 
-
-cdef int find_thresholds(FeatureCodes features, Listing listing, Py_ssize_t n_splits) except -1 nogil:
-    """Replace the rows on either side of each numeric split by the midpoint of their values."""
-    cdef Py_ssize_t split, side, n_fetched = 0 if features.columns.is_sparse else n_splits - LOOKAHEAD
-    cdef int32_t feature
-    cdef Cells cells
-    for split in range(n_splits):
+    Whether a child is a leaf is a coin toss to the processor, so there is no branch on it. All leaves share the place
+    at NO_SPLIT, and the size of a child that is no leaf stands for its first leaf's until that replaces it.
+    """
+    cdef const Split* splits = grower.splits
+    cdef const Split* split
+    cdef const Cells* cells = grower.splitter.features.columns.cells  # NULL in a sparse table
+    cdef Py_ssize_t at, side, n_found = grower.n_found
+    cdef Py_ssize_t n_fetched = n_found - LOOKAHEAD if cells and not grower.splitter.features.random_thresholds else 0
+    cdef int32_t number, leaf, n_left_leaves
+    count_splits(splits, n_found, places)
+    for at in range(2 * <Py_ssize_t>grower.n_splits + 1):
+        listing.feature[at] = LEAF
+    places[grower.root_split].first_split = places[grower.root_split].first_leaf = 0
+    listing.n_rows[0] = grower.root.n
+    for at in range(n_found):
         # These prefetches must stay here: GCC drops the call of a function that does nothing else.
-        if split < n_fetched and not features.features[listing.split_feature[split + LOOKAHEAD]].n_levels:
-            cells = features.columns.cells[listing.split_feature[split + LOOKAHEAD]]
+        if at < n_fetched:
+            split = &splits[at + LOOKAHEAD]
             for side in range(2):
-                prefetch(cells.data + listing.point[split + LOOKAHEAD].neighbours[side] * cells.stride)
-        feature = listing.split_feature[split]
-        if not features.features[feature].n_levels:
-            listing.point[split].threshold = midpoint(
-                features.columns.value(feature, listing.point[split].neighbours[0]),
-                features.columns.value(feature, listing.point[split].neighbours[1]),
-            )
+                prefetch_far(cells[split.feature].data + split.point.neighbours[side] * cells[split.feature].stride)
+        split, number, leaf = &splits[at], places[at].first_split, places[at].first_leaf
+        if number == NO_SPLIT:  # best-first growth did not keep it
+            continue
+        listing.feature[number + leaf], listing.missing_left[number] = split.feature, split.missing_left
+        listing.point[number] = split.point
+        find_threshold(grower.splitter.features, split.feature, &listing.point[number])
+        n_left_leaves = places[split.children[0]].n_splits + 1
+        listing.n_rows[leaf + n_left_leaves] = listing.n_rows[leaf] - split.n_left
+        listing.n_rows[leaf] = split.n_left
+        places[split.children[0]].first_split, places[split.children[0]].first_leaf = number + 1, leaf
+        places[split.children[1]].first_split = number + n_left_leaves
+        places[split.children[1]].first_leaf = leaf + n_left_leaves
     return 0
+
+
+cdef inline void count_splits(const Split* splits, Py_ssize_t n_found, Place* places) noexcept nogil:
+    cdef Py_ssize_t at
+    places[NO_SPLIT].n_splits = 0
+    for at in range(n_found - 1, -1, -1):
+        places[at].n_splits = 1 + places[splits[at].children[0]].n_splits + places[splits[at].children[1]].n_splits
+        places[at].first_split = NO_SPLIT
+
+
+cdef inline int find_threshold(FeatureCodes features, int32_t feature, SplitPoint* point) except -1 nogil:
+    """Replace the rows on either side of a numeric split by the midpoint of their values."""
+    if not (features.random_thresholds or features.features[feature].n_levels):
+        point.threshold = midpoint(
+            read_value(features.columns, feature, point.neighbours[0]),
+            read_value(features.columns, feature, point.neighbours[1]),
+        )
+    return 0
+
+
+cdef inline double read_value(Columns columns, int32_t feature, int32_t row) noexcept nogil:
+    return columns.value(feature, row) if columns.is_sparse else read_cell(columns.cells[feature], row)
 
 
 cdef tuple list_levels(Grower grower, Listing listing):
     """The sizes and the members of the categorical splits' sets. Their thresholds become NaN."""
-    n_levels, levels = empty(grower.n_splits, INT32), empty(grower.splitter.level_sets_size, INT32)
-    cdef int32_t* sizes = <int32_t*>address(n_levels)
-    cdef int32_t* members = <int32_t*>address(levels)
+    cdef Buffer n_levels = integers(), levels = integers()
+    cdef int32_t* sizes
+    cdef int32_t* members
     cdef const int32_t* found
-    cdef Py_ssize_t split, n_sets = 0, n_members = 0
+    cdef SplitPoint* point = listing.point
+    cdef Py_ssize_t node, n_sets = 0, n_members = 0
+    cdef int32_t feature
     with nogil:
-        for split in range(grower.n_splits):
-            if grower.splitter.features.features[listing.split_feature[split]].n_levels:
-                found = &grower.splitter.level_sets[listing.point[split].levels]
+        sizes = <int32_t*>n_levels.resize(grower.n_splits)
+        members = <int32_t*>levels.resize(grower.splitter.level_sets_size)
+        for node in range(2 * <Py_ssize_t>grower.n_splits):
+            feature = listing.feature[node]
+            if (feature != LEAF) & (grower.splitter.features.features[max(feature, 0)].n_levels != 0):
+                found = &grower.splitter.level_sets[point.levels]
                 memcpy(members + n_members, found + 1, found[0] * sizeof(int32_t))
-                listing.point[split].threshold, sizes[n_sets] = NAN, found[0]
+                point.threshold, sizes[n_sets] = NAN, found[0]
                 n_sets, n_members = n_sets + 1, n_members + found[0]
-    return n_levels[:n_sets].copy(), levels[:n_members].copy()
+            point += feature != LEAF
+        n_levels.resize(n_sets)
+        levels.resize(n_members)
+    return n_levels, levels
 
 
 cdef inline double midpoint(double low, double high) except? -1 nogil:
@@ -148,26 +189,49 @@ cdef inline double midpoint(double low, double high) except? -1 nogil:
     return INFINITY if isnan(high) else (middle if middle < high else low) + 0.0
 
 
-def class_leaves(Grower grower, n_rows):
-    """The fields of ClassLeaves after `n_rows`, which `routing` gave."""
+def class_leaves(Grower grower, Buffer n_rows):
+    """The fields of ClassLeaves, of which `routing` gave the first."""
     cdef ClassCounts counts = grower.criterion
-    cdef Py_ssize_t leaf, output, first_row = 0, start, stop = 0, n_leaves = grower.n_splits + 1
+    cdef Buffer n_entries = integers(), slot = integers(), weight = floats(), scratch = floats()
+    cdef Py_ssize_t leaf, output, first_row = 0, start, stop = 0, n_leaves = n_rows.length
     cdef Py_ssize_t room = min(n_leaves * counts.n_slots, grower.root.n * counts.n_outputs) + 1
-    n_entries, slot, weight, scratch = empty(n_leaves, INT32), empty(room, INT32), empty(room), empty(counts.n_slots)
-    cdef const int32_t* sizes = <int32_t*>address(n_rows)
-    cdef int32_t* lengths = <int32_t*>address(n_entries)
-    cdef int32_t* slots = <int32_t*>address(slot)
-    cdef double* weights = <double*>address(weight)
-    cdef double* totals = <double*>address(scratch)
+    cdef const int32_t* sizes = <int32_t*>n_rows.start
+    cdef const int32_t* labels
+    cdef const int32_t* row_counts
+    cdef const int32_t* own_labels
+    cdef int32_t* lengths
+    cdef int32_t* slots
+    cdef double* weights
+    cdef double* totals
     with nogil:
+        lengths, slots = <int32_t*>n_entries.resize(n_leaves), <int32_t*>slot.resize(room)
+        weights, totals = <double*>weight.resize(room), <double*>scratch.resize(counts.n_slots)
         memset(totals, 0, counts.n_slots * sizeof(double))
+        counts.visit(0, grower.root.n)
+        labels, row_counts = counts.slots, counts.counts
         for leaf in range(n_leaves):
-            counts.visit(first_row, sizes[leaf])
             start = stop
             for output in range(counts.n_outputs):
-                stop += list_classes(counts, counts.slots + output * counts.pitch, totals, slots + stop, weights + stop)
+                own_labels = labels + output * counts.pitch + first_row
+                if row_counts and weigh_if_pure(own_labels, row_counts + first_row, sizes[leaf], weights + stop):
+                    slots[stop], stop = own_labels[0], stop + 1
+                else:
+                    counts.visit(first_row, sizes[leaf])
+                    stop += list_classes(counts, own_labels, totals, slots + stop, weights + stop)
             lengths[leaf], first_row = stop - start, first_row + sizes[leaf]
-    return n_entries, slot[:stop].copy(), weight[:stop].copy()
+        slot.resize(stop)
+        weight.resize(stop)
+    return n_rows, n_entries, slot, weight
+
+
+cdef inline bint weigh_if_pure(const int32_t* labels, const int32_t* counts, int32_t n, double* weight) noexcept nogil:
+    """Tell whether the labels are all one, as in most leaves. Reading on past them gives the loop a usual length."""
+    cdef int32_t i, is_row, differences = 0, total = 0
+    for i in range((n + ROWS_AT_ONCE - 1) & -ROWS_AT_ONCE):
+        is_row = -<int32_t>(i < n)
+        differences, total = differences | (labels[i] ^ labels[0]) & is_row, total + (counts[i] & is_row)
+    weight[0] = total
+    return not differences
 
 
 cdef inline Py_ssize_t list_classes(
@@ -175,13 +239,6 @@ cdef inline Py_ssize_t list_classes(
 ) noexcept nogil:
     """Write the distinct labels, ascending, and their weights, and return their number. `totals` stay zero."""
     cdef Py_ssize_t i, n_slots = 0
-    cdef int32_t differences = 0, whole_weight = 0
-    if counts.counts:
-        for i in range(counts.n):
-            differences, whole_weight = differences | labels[i] ^ labels[0], whole_weight + counts.counts[i]
-        if not differences:  # as in most leaves
-            slots[0], weights[0] = labels[0], whole_weight
-            return 1
     for i in range(counts.n):
         slots[n_slots] = labels[i]
         n_slots += totals[labels[i]] == 0
@@ -202,21 +259,40 @@ cdef inline void sort_slots(int32_t* slots, Py_ssize_t n) noexcept nogil:
             slots[j], slots[i] = min(slots[j], slots[i]), max(slots[j], slots[i])
 
 
-def value_leaves(Grower grower, n_rows):
-    """The fields of ValueLeaves after `n_rows`, which `routing` gave."""
-    cdef Criterion criterion = grower.criterion
-    cdef Py_ssize_t leaf, first_row = 0, n_leaves = grower.n_splits + 1
-    weight, value, impurity = empty(n_leaves), empty((n_leaves, criterion.n_outputs)), empty(n_leaves)
-    cdef const int32_t* sizes = <int32_t*>address(n_rows)
-    cdef double* weights = <double*>address(weight)
-    cdef double* values = <double*>address(value)
-    cdef double* impurities = <double*>address(impurity)
+def value_leaves(Grower grower, Buffer n_rows):
+    """The fields of ValueLeaves, of which `routing` gave the first."""
+    cdef Sums sums = grower.criterion
+    cdef Py_ssize_t leaf, first_row = 0, n_leaves = n_rows.length, n_outputs = sums.n_outputs
+    cdef Buffer weight = floats(), value = empty_buffer(FLOAT64, sizeof(double), n_outputs), impurity = floats()
+    cdef const int32_t* sizes = <int32_t*>n_rows.start
+    cdef const int32_t* rows
+    cdef const int32_t* counts
+    cdef double* weights
+    cdef double* values
+    cdef double* impurities
     with nogil:
+        weights, values = <double*>weight.resize(n_leaves), <double*>value.resize(n_leaves)
+        impurities = <double*>impurity.resize(n_leaves)
+        sums.visit(0, grower.root.n)
+        rows, counts = sums.rows, sums.counts
         for leaf in range(n_leaves):
-            criterion.visit(first_row, sizes[leaf])
-            weights[leaf], impurities[leaf] = criterion.weigh(), criterion.describe(values + leaf * criterion.n_outputs)
-            first_row += sizes[leaf]
-    return weight, value, impurity
+            if counts and sizes[leaf] == 1 and copy_targets(&sums.y[rows[first_row], 0], n_outputs, values):
+                weights[leaf], impurities[leaf] = counts[first_row], 0
+            else:
+                sums.visit(first_row, sizes[leaf])
+                weights[leaf], impurities[leaf] = sums.weigh(), sums.describe(values)
+            first_row, values = first_row + sizes[leaf], values + n_outputs
+    return n_rows, weight, value, impurity
+
+
+cdef inline bint copy_targets(const double* targets, Py_ssize_t n, double* values) noexcept nogil:
+    """Most leaves of a full tree have one row. Tell whether its targets are the values: criteria differ on -0.0."""
+    cdef Py_ssize_t i
+    for i in range(n):
+        values[i] = targets[i]
+        if targets[i] == 0:
+            return False
+    return True
 
 
 def every_node(Grower grower):

@@ -5,7 +5,7 @@ from libc.string cimport memset
 
 from treeforge._kernels.common.addresses cimport address
 from treeforge._kernels.common.interrupt cimport WORK_BETWEEN_CHECKS, count_work
-from treeforge._kernels.common.random cimport mix, next_scaled
+from treeforge._kernels.common.random cimport mix, next_below, next_scaled
 
 import numpy as np
 
@@ -13,6 +13,11 @@ cdef enum:
     OWN_SHARE, OWN_ROW, OTHER_ROW, BUCKET_SIZE
 
 cdef object empty = np.empty, INT32 = np.dtype(np.int32)
+
+
+cdef struct Chances:
+    const uint32_t* buckets  # NULL if they are equal
+    uint32_t n_choices
 
 
 def alias_table(const double[::1] shares, const int32_t[::1] rows):
@@ -44,32 +49,57 @@ def alias_table(const double[::1] shares, const int32_t[::1] rows):
     return table
 
 
-def draw(buckets, Py_ssize_t n_rows, Py_ssize_t n_draws, uint64_t seed, bint counted):
-    """The drawn rows, or if `counted` how often each was drawn. `buckets` are None for equal chances."""
-    result = empty(n_rows if counted else n_draws, INT32)
-    cdef int32_t* out = <int32_t*>address(result)
-    cdef const uint32_t* table = NULL if buckets is None else <uint32_t*>address(buckets)
-    cdef uint32_t n_buckets = n_rows if buckets is None else len(buckets)
+def draw(buckets, Py_ssize_t n_rows, Py_ssize_t n_draws, uint64_t seed):
+    """The drawn rows. `buckets` are None for equal chances."""
+    result = empty(n_draws, INT32)
+    cdef int32_t* rows = <int32_t*>address(result)
+    cdef Chances chances = chances_of(buckets, n_rows)
+    with nogil:
+        draw_rows(chances, n_draws, seed, rows, False)
+    return result
+
+
+cdef class Counter:
+    """Writes into `counts` how often `draw` gives each row, for one seed after another."""
+
+    cdef object arrays
+    cdef Chances chances
+    cdef int32_t* counts
+    cdef Py_ssize_t n_rows, n_draws
+
+    def __init__(self, buckets, Py_ssize_t n_draws, counts):
+        self.arrays, self.counts = (buckets, counts), <int32_t*>address(counts)
+        self.n_rows, self.n_draws, self.chances = len(counts), n_draws, chances_of(buckets, len(counts))
+
+    def count(self, uint64_t seed, /):
+        with nogil:
+            memset(self.counts, 0, self.n_rows * sizeof(int32_t))
+            draw_rows(self.chances, self.n_draws, seed, self.counts, True)
+
+
+cdef Chances chances_of(buckets, Py_ssize_t n_rows):
+    return Chances(NULL, n_rows) if buckets is None else Chances(<uint32_t*>address(buckets), len(buckets))
+
+
+cdef inline int draw_rows(Chances chances, Py_ssize_t n, uint64_t seed, int32_t* out, bint counted) except -1 nogil:
     cdef uint64_t point, state = mix(~seed)
     cdef Py_ssize_t i, row, start = 0, stop
     cdef int64_t work = 0
-    with nogil:
-        if counted:
-            memset(out, 0, n_rows * sizeof(int32_t))
-        while start < n_draws:
-            stop = min(start + WORK_BETWEEN_CHECKS, n_draws)
-            count_work(&work, stop - start)
-            for i in range(start, stop):
-                point = next_scaled(&state, n_buckets)
-                row = point >> 32
-                if table:
-                    row = pick_row(table + BUCKET_SIZE * row, <uint32_t>point)
-                if counted:
-                    out[row] += 1
-                else:
-                    out[i] = row
-            start = stop
-    return result
+    while start < n:
+        stop = min(start + WORK_BETWEEN_CHECKS, n)
+        count_work(&work, stop - start)
+        for i in range(start, stop):
+            if chances.buckets:
+                point = next_scaled(&state, chances.n_choices)
+                row = pick_row(chances.buckets + BUCKET_SIZE * (point >> 32), <uint32_t>point)
+            else:
+                row = next_below(&state, chances.n_choices)
+            if counted:
+                out[row] += 1
+            else:
+                out[i] = row
+        start = stop
+    return 0
 
 
 cdef inline uint32_t pick_row(const uint32_t* bucket, uint32_t fraction) noexcept nogil:
