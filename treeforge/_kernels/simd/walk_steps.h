@@ -3,6 +3,9 @@
 
 enum { MAX_VECTORS = TF_MAX_WALKING / WIDTH };
 
+/* A slower pace leaves the next tree half read if rows are few, and a faster one delays the lanes' own loads. */
+enum { LANES_PER_LINE_AHEAD = 4 };
+
 typedef struct {
     splits split;
     uint32_t cell[WIDTH]; /* where in the tile */
@@ -71,7 +74,8 @@ INLINE int step(tf_walk *walk, uint32_t *child, const int has_levels) {
     }
     at = visits;
     for (ptrdiff_t i = 0; i < n; i += WIDTH, at++) {
-        if (ahead < ahead_end) tf_prefetch_far(ahead), ahead += 64;
+        if (ahead < ahead_end)
+            for (int lane = 0; lane < WIDTH; lane += LANES_PER_LINE_AHEAD, ahead += 64) tf_prefetch_far(ahead);
         words chosen = choose_children(records, AT(place + i), at, gather(tile, at->cell), has_levels);
         AT(child + i) = chosen;
         AT(place + i) += positive_part(chosen) * TF_SPLIT_WORDS;
