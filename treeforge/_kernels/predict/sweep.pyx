@@ -30,9 +30,9 @@ cdef enum:
     MAX_SPLITS = 255  # of one tree
     MAX_FEATURES = 256  # that the trees split on; the ranks of a block of rows then stay in the cache
 
-    # So many of each take as long as one step of a walk.
-    SPLITS_PER_STEP = 24
-    BISECTIONS_PER_STEP = 2
+# So many of each take as long as one step of a walk.
+cdef double SPLITS_PER_STEP = 18
+cdef double BISECTIONS_PER_STEP = 1.6
 
 cdef int level = LEVEL
 
