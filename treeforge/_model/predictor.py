@@ -114,7 +114,7 @@ class Predictor:
         indptr = np.cumsum(np.append(0, lengths), dtype=np.intp)
         indices, cursors = np.empty(indptr[-1], np.intp), indptr[:-1].copy()
         for i, right in enumerate(rights):
-            write_paths(right, leaves[:, i], offsets[i], cursors, indices)
+            write_paths(right, leaves[:, i], int(offsets[i]), cursors, indices)
         return csr_matrix((np.ones_like(indices), indices, indptr), shape=(len(leaves), offsets[-1])), offsets
 
     def _voting_forest(self) -> tuple[PackedForest, Votes]:
