@@ -85,7 +85,7 @@ cdef class Splitter(Workspace):
             simd.find_neighbours(best.codes, node.n, best.cut.code, rows, split.point.neighbours)
         split.n_left = self.criterion.tree_rows.partition(node.start, node.n, best.codes, best.cut.code)
         if self.subtree is not None:
-            self.subtree.partition(node.n, split.n_left, best.codes, best.cut.code)
+            self.subtree.partition(node.n, best.codes, best.cut.code, &self.criterion.tree_rows.swaps)
         return 0
 
     cdef int list_levels(self, Split* split, const int32_t* rows, int n, int32_t* codes, int32_t cut) except -1 nogil:

@@ -1,4 +1,5 @@
 from treeforge._kernels.grow.constant_features cimport holds
+from treeforge._kernels.grow.tree_rows cimport MAX_SWAPPED_ROWS, is_swapped
 from treeforge._kernels.simd.vectors cimport PADDING, simd
 
 cdef enum:
@@ -13,9 +14,9 @@ cdef class SubtreeCodes(Workspace):
 
     def __init__(self, const uint8_t[:, ::1] by_row, Py_ssize_t n_bytes):
         self.by_row, self.n_words = by_row, by_row.shape[1] // 4
-        self.capacity = min(by_row.shape[0], n_bytes // by_row.shape[1])
-        self.pitch = (self.capacity + PADDING + 15) & ~15 | 16  # an odd number of cache lines spreads the lists out
-        self.lists = <int32_t*>self.reserve(2 * self.n_words * self.pitch, sizeof(int32_t))
+        self.capacity = min(by_row.shape[0], n_bytes // by_row.shape[1], <Py_ssize_t>MAX_SWAPPED_ROWS)
+        self.pitch = (self.capacity + 2 * PADDING + 15) & ~15 | 16  # an odd number of cache lines spreads them out
+        self.lists = <int32_t*>self.reserve(self.n_words * self.pitch, sizeof(int32_t))
 
     cdef void start_tree(self) noexcept nogil:
         self.subtree = Stretch(0, 0)
@@ -29,10 +30,12 @@ cdef class SubtreeCodes(Workspace):
             copy_rows(&self.by_row[0, 0], self.n_words, rows, n, self.lists, self.pitch)
         self.words = self.lists + start - self.subtree.start
 
-    cdef void partition(self, int n, int n_left, const int32_t* codes, int32_t cut) noexcept nogil:
-        """As `TreeRows.partition` does for the node last visited."""
-        if self.words and max(n_left, n - n_left) > max(self.batch_rows, 1):  # or they are never read
-            simd.partition(codes, n, cut, self.words, self.n_words, self.pitch, self.lists + self.n_words * self.pitch)
+    cdef void partition(self, int n, const int32_t* codes, int32_t cut, const Swaps* swaps) noexcept nogil:
+        """As `TreeRows.partition` has just done for the node last visited."""
+        if self.words and is_swapped(n):
+            simd.swap_items(swaps, self.words, self.n_words, self.pitch)
+        elif self.words and n > 2:  # a single row's codes are never read
+            simd.partition(codes, n, cut, self.words, self.n_words, self.pitch, self.lists + self.capacity + PADDING)
 
 
 cdef inline void copy_rows(

@@ -13,7 +13,12 @@ TF_ALWAYS_INLINE uint64_t tf_mix(uint64_t bits) {
 }
 
 TF_ALWAYS_INLINE uint64_t tf_next_bits(uint64_t *state) { return tf_mix(*state += 0x9E3779B97F4A7C15); }
-TF_ALWAYS_INLINE double tf_next_fraction(uint64_t *state) { return (int64_t)(tf_next_bits(state) >> 11) * 0x1p-53; }
+
+/* Uniform in [0, 1). It is made from a double of [1, 2), since few vectors can convert 64 bits. */
+TF_ALWAYS_INLINE double tf_next_fraction(uint64_t *state) {
+    const union { uint64_t bits; double value; } number = {tf_next_bits(state) >> 12 | 0x3FF0000000000000};
+    return number.value - 1;
+}
 
 /* Uniform in [0, n), with 32 bits after the binary point. */
 TF_ALWAYS_INLINE uint64_t tf_next_scaled(uint64_t *state, uint32_t n) {

@@ -118,6 +118,10 @@ cdef extern from "simd/fit/routines.h" nogil:
         unsigned pure_sides[2]
         void* room
 
+    ctypedef struct Swaps "tf_swaps":
+        int32_t* places
+        int32_t count
+
     ctypedef struct Cut "tf_cut":
         double gain
         int32_t code
@@ -133,7 +137,7 @@ cdef extern from "simd/fit/routines.h" nogil:
         float reached, upper_bound
 
     ctypedef struct ClassNode "tf_class_node":
-        int32_t n, n_classes, n_first_classes, n_outputs, weight
+        int32_t n, n_classes, n_first_classes, n_outputs, weight, counts_in_byte
         size_t pitch
         const int32_t* slots
         const int32_t* counts
@@ -163,6 +167,8 @@ cdef extern from "simd/fit/routines.h" nogil:
         Span unpack(const int32_t*, const Field*, int, int32_t*) noexcept nogil
         int select(const int32_t*, int, int32_t, int32_t, int32_t*) noexcept nogil
         void find_neighbours(const int32_t*, int, int32_t, const int32_t*, int32_t*) noexcept nogil
+        int find_swaps(const int32_t*, int, int32_t, Swaps*) noexcept nogil
+        void swap_items(const Swaps*, int32_t*, int, size_t) noexcept nogil
         int partition(const int32_t*, int, int32_t, int32_t*, int, size_t, int32_t*) noexcept nogil
         void count_smaller(const int32_t*, int, int32_t*) noexcept nogil
         int list_classes(const ClassNode*, int32_t*) noexcept nogil

@@ -48,6 +48,7 @@ cdef class ClassCounts(Criterion):
         self.node.n, self.node.slots, self.node.counts, self.node.totals = n, self.slots, self.counts, self.totals
 
     cdef int load(self) except -1 nogil:
+        cdef bint fits_bytes
         cdef int k
         for k in range(self.n_present):
             self.totals[self.present[k]] = 0
@@ -56,6 +57,8 @@ cdef class ClassCounts(Criterion):
             self.node.n_classes = self.node.n_first_classes = self.n_present
             if self.n_present == 1:
                 return False
+            fits_bytes = self.counts and self.n_slots <= FEW_CLASSES
+            self.node.counts_in_byte = 255 // self.tree_rows.largest_count if fits_bytes else 0
             if self.n_present <= FEW_REAL_CLASSES and not self.counts:
                 self.fix_weights()
                 weigh_real_classes(self, self.slots, 0, MAX_LISTED_SLOTS, self.totals)

@@ -20,6 +20,7 @@ INLINE floats higher(floats a, floats b) { return (floats)larger((ints)a, (ints)
 #include "coarse.h"
 #include "packed.h"
 #include "rows.h"
+#include "swaps.h"
 #include "values.h"
 #include "sketch_classes.h"
 #include "sketch_responses.h"
@@ -36,6 +37,7 @@ INLINE floats higher(floats a, floats b) { return (floats)larger((ints)a, (ints)
 const tf_routines TABLE = {
     LANES, sizeof(batch_room), sizeof(batch_word),
     gather, unpack, select_between, find_neighbours, partition, count_smaller,
+    find_swaps, swap_items,
     list_classes, weigh_classes,
     read_doubles, extent, offset_integers, compare,
     read_weights, fix_weights, sum_distances, find_nearest, fix_targets, weigh_terms, weigh_class,

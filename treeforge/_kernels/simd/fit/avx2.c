@@ -82,9 +82,21 @@ INLINE longs add_chosen(longs sum, mask m, const int64_t *terms) {
     return sum + (longs)((ints)_mm256_cvtepi32_epi64(_mm256_extracti128_si256(M(m), 1)) & load(terms + HALF));
 }
 
+INLINE mask join_halves(longs low, longs high) {
+    return (mask)_mm256_permute4x64_pd((doubles)_mm256_shuffle_ps((floats)low, (floats)high, 0x88), 0xD8);
+}
+
 INLINE doubles low_half(ints v) { return _mm256_cvtepi32_pd(_mm256_castsi256_si128(M(v))); }
 INLINE doubles high_half(ints v) { return _mm256_cvtepi32_pd(_mm256_extracti128_si256(M(v), 1)); }
 INLINE ints truncated(doubles low, doubles high) { return (ints)_mm256_set_m128i(_mm256_cvttpd_epi32(high), _mm256_cvttpd_epi32(low)); }
+
+/* There is no instruction for it. Adding 1.5 * 2**52 puts a whole number in a double's low bits, 32 of them at a time. */
+INLINE longs to_longs(doubles v) {
+    const doubles lift = (doubles){0} + 0x1.8p52, whole = _mm256_round_pd(v, _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC);
+    const doubles high = whole + lift * 0x1p32, low = whole - (high - lift * 0x1p32) + lift;
+    return (longs)_mm256_slli_epi64(M(high), 32) + ((longs)low - (longs)lift);
+}
+
 INLINE doubles raise_to(doubles top, doubles v) { return _mm256_max_pd(v, top); }
 INLINE doubles lower_to(doubles bottom, doubles v) { return _mm256_min_pd(v, bottom); }
 INLINE unsigned reaching(doubles v, double bar) { return _mm256_movemask_pd(_mm256_cmp_pd(v, _mm256_set1_pd(bar), _CMP_GE_OQ)); }

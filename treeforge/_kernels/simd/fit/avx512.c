@@ -80,6 +80,8 @@ INLINE longs add_chosen(longs sum, mask m, const int64_t *terms) {
     return sum + (longs)_mm512_mask_add_epi64(low, m >> HALF, low, M(load(terms + HALF)));
 }
 
+INLINE mask join_halves(longs low, longs high) { return below(every_other((ints)low, (ints)high, 0), splat(0)); }
+INLINE longs to_longs(doubles v) { return tf_convert(v, longs); }
 INLINE doubles low_half(ints v) { return _mm512_cvtepi32_pd(_mm512_castsi512_si256(M(v))); }
 INLINE doubles high_half(ints v) { return _mm512_cvtepi32_pd(_mm512_extracti64x4_epi64(M(v), 1)); }
 

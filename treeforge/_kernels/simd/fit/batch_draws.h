@@ -19,12 +19,22 @@ INLINE void find_differences(const size_t size, const tf_batch *batch) {
 }
 
 /* A feature that has no codes may always vary. */
-INLINE mask is_constant(const tf_batch_table *table, ints feature) {
-    int32_t items[LANES];
-    store(items, feature);
-    const code_places place = find_places(table, items);
-    store(items, counting_from(0) * (int32_t)table->row_pitch + place.byte);
-    return equal(fetch(table->differences, 1, items, LANES) >> place.shift & place.mask, splat(0)) & below(splat(0), place.mask);
+INLINE mask is_constant(const tf_batch_table *table, const int32_t *features) {
+    const code_places place = find_places(table, features);
+    int32_t bytes[LANES];
+    store(bytes, counting_from(0) * (int32_t)table->row_pitch + place.byte);
+    return equal(fetch(table->differences, 1, bytes, LANES) >> place.shift & place.mask, splat(0)) & below(splat(0), place.mask);
+}
+
+/* Puts each lane's feature in that lane's next round, unless it is constant. Returns the lanes' new numbers of rounds. */
+INLINE ints add_varying(tf_batch *batch, ints drawn, int draw, ints n_rounds) {
+    int32_t features[LANES], rounds[LANES];
+    store(features, drawn), store(rounds, n_rounds);
+    drawn = pick(is_constant(&batch->table, features), splat(-1), drawn);
+    store(features, drawn);
+    for (int lane = 0; lane < LANES; lane++)
+        batch->features[rounds[lane]][lane] = features[lane], batch->draws[rounds[lane]][lane] = draw;
+    return add_where(below(splat(-1), drawn), n_rounds, splat(1));
 }
 
 /* A shuffle that moves nothing: what a draw finds in a place is traced back through the swaps before it. */
@@ -53,15 +63,10 @@ ROUTINE int draw_batch_features(tf_batch *batch) {
     for (int place = 0; place < limit; place++) {
         const mask draws = is_mixed & (below(splat(place), wanted) | equal(n_rounds, splat(0)));
         if (!lane_bits(draws)) break;
-        const ints feature = draw_next(batch, states, swaps, place);
-        const mask is_tried = batch->table.differences ? draws & ~is_constant(&batch->table, feature) : draws;
-        store(batch->features[place], splat(-1));
-        for (int round = place; lane_bits(is_tried & below(n_rounds, splat(round + 1))); round--) {
-            const mask is_due = is_tried & equal(n_rounds, splat(round));
-            store(batch->features[round], pick(is_due, feature, load(batch->features[round])));
-            store(batch->draws[round], pick(is_due, splat(place + 1), load(batch->draws[round])));
-        }
-        n_rounds = add_where(is_tried, n_rounds, splat(1)), n_drawn = add_where(draws, n_drawn, splat(1));
+        const ints drawn = pick(draws, draw_next(batch, states, swaps, place), splat(-1));
+        n_drawn = add_where(draws, n_drawn, splat(1));
+        store(batch->features[place], batch->table.differences ? splat(-1) : drawn), store(batch->draws[place], splat(place + 1));
+        n_rounds = batch->table.differences ? add_varying(batch, drawn, place + 1, n_rounds) : n_drawn;
     }
     batch->unfinished = lane_bits(is_mixed & below(n_drawn, splat(batch->n_drawable)));
     return largest(n_rounds);

@@ -36,10 +36,35 @@ INLINE tf_taken weigh_up_to(const int n_sums, const int32_t *codes, int32_t from
     return (tf_taken){total(rows), weight};
 }
 
+/* The same for few slots and light rows, where each slot has a byte in one of two sums. Those are emptied before they overflow. */
+INLINE tf_taken weigh_in_bytes(const int32_t *codes, int32_t from, int32_t to, const tf_class_node *node, int64_t *weights) {
+    const ptrdiff_t n = node->n, run = node->counts_in_byte * LANES;
+    ints sums[TF_FEW_CLASSES] = {{0}}, rows = {0};
+    for (ptrdiff_t i = 0; i < n;) {
+        ints both = {0}, upper = {0};
+        for (const ptrdiff_t stop = i + run < n ? i + run : n; i < stop; i += LANES) {
+            mask chosen = between(load(codes + i), from, to);
+            if (tf_rarely(n - i < LANES)) chosen &= first_lanes(n - i);
+            const ints slot = load(node->slots + i), part = (ints)((wrapping)load(node->counts + i) << ((wrapping)slot * 8 & 31));
+            rows = add_where(chosen, rows, splat(1)), both = add_where(chosen, both, part);
+            upper = add_where(chosen & below(splat(3), slot), upper, part);
+        }
+        const ints lower = (ints)((wrapping)both - (wrapping)upper);
+        for (int k = 0; k < 4; k++) sums[k] += lower >> 8 * k & 255, sums[4 + k] += upper >> 8 * k & 255;
+    }
+    int64_t weight = 0;
+    for (int k = 0; k < node->n_classes; k++) {
+        const int32_t own = total(sums[node->classes[k]]);
+        weights[node->classes[k]] += own, weight += own;
+    }
+    return (tf_taken){total(rows), weight};
+}
+
 /* Adds to `weights`, by class, the rows whose code is at least `from` and below `to`. */
 ROUTINE tf_taken weigh_classes(const int32_t *codes, int32_t from, int32_t to, const tf_class_node *node,
                                int64_t *weights) {
     if (node->n_classes <= 2) return weigh_up_to(1, codes, from, to, node, weights);
+    if (HAS_SHUFFLES && node->counts_in_byte >= 8) return weigh_in_bytes(codes, from, to, node, weights);
     if (node->n_classes <= 4) return weigh_up_to(3, codes, from, to, node, weights);
     return weigh_up_to(TF_FEW_CLASSES - 1, codes, from, to, node, weights);
 }

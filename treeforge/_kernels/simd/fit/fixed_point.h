@@ -1,4 +1,4 @@
-/* Putting a node's weights and targets in fixed point, and adding those up. Most are plain loops, which the compiler widens. */
+/* Putting a node's weights and targets in fixed point, and adding those up. */
 
 /* A sum of doubles is kept in this many parts, however many lanes there are, so that it rounds alike everywhere. */
 enum { PARTS = 8 };
@@ -7,6 +7,12 @@ INLINE double join_parts(const doubles *parts) {
     double part[PARTS];
     memcpy(part, parts, sizeof part);
     return ((part[0] + part[4]) + (part[2] + part[6])) + ((part[1] + part[5]) + (part[3] + part[7]));
+}
+
+INLINE int64_t long_total(longs v) {
+    int64_t sum = 0;
+    for (int lane = 0; lane < HALF; lane++) sum += v[lane];
+    return sum;
 }
 
 INLINE doubles only_doubles(doubles v, int count) { return (doubles)pick(first_doubles(count), (ints)v, splat(0)); }
@@ -26,14 +32,14 @@ ROUTINE double read_weights(const double *weights, const int32_t *rows, int n, v
 
 /* Turns those copies into integers of at least one, and returns their sum. For tiny weights, one factor would overflow. */
 ROUTINE int64_t fix_weights(int64_t *weights, int n, double lift, double scale) {
-    int64_t sum = 0;
-    for (ptrdiff_t i = 0; i < n; i++) {
-        double weight;
-        memcpy(&weight, weights + i, sizeof weight);
-        weight = weight * lift * scale;
-        sum += weights[i] = weight > 1 ? weight : 1;
+    longs sum = {0};
+    for (ptrdiff_t i = 0; i < n; i += HALF) {
+        const doubles weight = raise_to((doubles){0} + 1, (doubles)load(weights + i) * lift * scale);
+        const longs fixed = to_longs(n - i < HALF ? only_doubles(weight, n - i) : weight);
+        store(weights + i, (ints)fixed);
+        sum += fixed;
     }
-    return sum;
+    return long_total(sum);
 }
 
 /* The weighted sum of the distances of `targets * scale` from `origin`. The weights are `counts`, or else `weights`. */
@@ -62,19 +68,18 @@ ROUTINE tf_extent find_nearest(const double *targets, int n, double scale, doubl
 
 /* Weighted targets in fixed point, for whole weights. Returns their sum. */
 ROUTINE int64_t fix_targets(const double *targets, const int32_t *counts, int n, double scale, double origin, int64_t *terms) {
-    int64_t sum = 0;
-    for (int i = 0; i < n; i++) {
-        double exact = targets[i] * scale - origin;
-        terms[i] = counts[i] * (int64_t)(exact + copysign(0.5, exact));
-        sum += terms[i];
+    const longs half = (longs)((doubles){0} + 0.5);
+    longs sum = {0};
+    for (ptrdiff_t i = 0; i < n; i += HALF) {
+        doubles exact = (doubles)load(targets + i) * scale - origin;
+        if (tf_rarely(n - i < HALF)) exact = only_doubles(exact, n - i);
+        half_ints count;
+        memcpy(&count, counts + i, sizeof count);
+        const longs term = to_longs(exact + (doubles)(half | ((longs)exact & INT64_MIN))) * (tf_convert(count, longs) & UINT32_MAX);
+        store(terms + i, (ints)term);
+        sum += term;
     }
-    return sum;
-}
-
-INLINE int64_t long_total(longs v) {
-    int64_t sum = 0;
-    for (int lane = 0; lane < HALF; lane++) sum += v[lane];
-    return sum;
+    return long_total(sum);
 }
 
 /* Adds to `sum` the terms of the rows whose code is at least `from` and below `to`. */

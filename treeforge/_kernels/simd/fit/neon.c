@@ -62,6 +62,8 @@ INLINE longs add_chosen(longs sum, mask m, const int64_t *terms) {
     return sum + (longs)((ints)vzip1q_s32(S(m), S(m)) & load(terms)) + (longs)((ints)vzip2q_s32(S(m), S(m)) & load(terms + HALF));
 }
 
+INLINE mask join_halves(longs low, longs high) { return (mask)vuzp1q_s32(S(low), S(high)); }
+INLINE longs to_longs(doubles v) { return tf_convert(v, longs); }
 INLINE doubles low_half(ints v) { return (doubles)vcvtq_f64_s64(vmovl_s32(vget_low_s32(S(v)))); }
 INLINE doubles high_half(ints v) { return (doubles)vcvtq_f64_s64(vmovl_high_s32(S(v))); }
 

@@ -72,6 +72,10 @@ INLINE longs add_chosen(longs sum, mask m, const int64_t *terms) {
     return sum + (longs)((ints){m[0], m[0], m[1], m[1]} & load(terms)) + (longs)((ints){m[2], m[2], m[3], m[3]} & load(terms + HALF));
 }
 
+/* Comparisons of two vectors of doubles, as one mask. */
+INLINE mask join_halves(longs low, longs high) { return (mask){((ints)low)[0], ((ints)low)[2], ((ints)high)[0], ((ints)high)[2]}; }
+
+INLINE longs to_longs(doubles v) { return tf_convert(v, longs); }
 INLINE doubles low_half(ints v) { return (doubles){v[0], v[1]}; }
 INLINE doubles high_half(ints v) { return (doubles){v[2], v[3]}; }
 INLINE ints truncated(doubles low, doubles high) { return (ints){low[0], low[1], high[0], high[1]}; }

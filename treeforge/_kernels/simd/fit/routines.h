@@ -107,6 +107,9 @@ typedef struct {
     void *room; /* `batch_bytes`, and `batch_word_bytes` for each word of a sketch */
 } tf_batch;
 
+/* The first `count` places trade their items with the next `count`. */
+typedef struct { int32_t *places, count; } tf_swaps;
+
 /* Rows whose code is below `code` go left. */
 typedef struct { double gain; int32_t code; int64_t left_weight; } tf_cut;
 
@@ -121,6 +124,7 @@ typedef struct { float reached, upper_bound; } tf_bounds;
 /* A node as its classes. The first `n_first_classes` are those of the first output; the outputs' slots are `pitch` apart. */
 typedef struct {
     int32_t n, n_classes, n_first_classes, n_outputs, weight;
+    int32_t counts_in_byte; /* how many of `counts` surely fit one, if the slots are few too; otherwise zero */
     size_t pitch;
     const int32_t *slots, *counts, *classes;
     const int64_t *totals;
@@ -156,6 +160,9 @@ typedef struct {
     void (*find_neighbours)(const int32_t *codes, int n, int32_t cut, const int32_t *rows, int32_t *neighbours);
     int (*partition)(const int32_t *codes, int n, int32_t cut, int32_t *lists, int n_lists, size_t pitch, int32_t *scratch);
     void (*count_smaller)(const int32_t *keys, int n, int32_t *counts);
+    /* swaps.h */
+    int (*find_swaps)(const int32_t *codes, int n, int32_t cut, tf_swaps *);
+    void (*swap_items)(const tf_swaps *, int32_t *lists, int n_lists, size_t pitch);
     /* classes.h */
     int (*list_classes)(const tf_class_node *, int32_t *classes);
     tf_taken (*weigh_classes)(const int32_t *codes, int32_t from, int32_t to, const tf_class_node *, int64_t *weights);

@@ -9,23 +9,10 @@ INLINE tf_span finish_codes(ints code, int count, ints low, ints high, int32_t *
     return (tf_span){smallest(smaller(low, code)), largest(larger(high, code))};
 }
 
-/* For codes of one or two bytes. Where the rows lie close together, one vector of the column has them all. */
-INLINE ints fetch_close(const uint8_t *column, size_t width, const int32_t *rows) {
-    if ((size_t)(rows[LANES - 1] - rows[0]) * width >= sizeof(ints)) return fetch(column, width, rows, LANES);
-    const ints bytes = (load(rows) - rows[0]) << (int)(width - 1);
-    return permute((const int32_t *)(column + rows[0] * width), bytes >> 2) >> 8 * (bytes & 3);
-}
-
 /* Reads codes from a table that all threads share. */
 ROUTINE tf_span gather(const uint8_t *column, size_t stride, int shift, int32_t code_mask, const int32_t *rows, int n, int32_t *codes) {
     ints low = splat(INT32_MAX), high = splat(0);
     ptrdiff_t i = 0;
-    if (HAS_SHUFFLES && stride <= 2 && 3 * (size_t)n > (rows[n - 1] - rows[0]) * stride)
-        for (; i + 4 * LANES < n; i += LANES) { /* so the column goes on for a vector */
-            ints code = fetch_close(column, stride, rows + i) & code_mask;
-            store(codes + i, code);
-            low = smaller(low, code), high = larger(high, code);
-        }
     for (; i + LANES < n; i += LANES) {
         ints code = fetch(column, stride, rows + i, LANES) >> shift & code_mask;
         store(codes + i, code);
