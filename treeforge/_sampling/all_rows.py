@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from treeforge._sampling.sampler import Bag, RowWeights, Sampler, as_row_weights
+from treeforge._sampling.sampler import Bag, Sampler, as_row_weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,8 +14,9 @@ class AllRows(Sampler):
     leaves_rows_out = False
 
     def draw(self, seed: int) -> Bag:
-        return Bag(self._row_weights, self._row_weights)
+        return self._bag
 
     @cached_property
-    def _row_weights(self) -> RowWeights:
-        return np.ones(self.n_rows, np.int32) if self.weights is None else as_row_weights(self.weights)
+    def _bag(self) -> Bag:
+        weights = np.ones(self.n_rows, np.int32) if self.weights is None else as_row_weights(self.weights)
+        return Bag(weights, weights)

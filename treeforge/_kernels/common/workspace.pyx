@@ -1,12 +1,15 @@
 from libc.stdint cimport uintptr_t
 
 from treeforge._kernels.common.addresses cimport address
+from treeforge._kernels.common.buffer cimport zeroed_buffer
 from treeforge._kernels.simd.vectors cimport PADDING
 
-from treeforge._kernels.common.pages import zeroed
+from treeforge._kernels.common import pages
 
 cdef enum:
     CACHE_LINE = 64
+
+cdef Py_ssize_t MAPPED_BYTES = pages.MAPPED_BYTES
 
 
 cdef class Workspace:
@@ -20,7 +23,8 @@ cdef class Workspace:
 
         It starts a cache line, or every wide vector would straddle two.
         """
-        buffer = zeroed((count + PADDING) * item_size + CACHE_LINE - 1)
+        cdef Py_ssize_t n_bytes = (count + PADDING) * item_size + CACHE_LINE - 1
+        buffer = zeroed_buffer(n_bytes) if n_bytes < MAPPED_BYTES else pages.zeroed(n_bytes)
         self.buffers.append(buffer)
         cdef char* start = <char*>address(buffer)
         return start + (-<uintptr_t>start & (CACHE_LINE - 1))
