@@ -5,11 +5,11 @@ ascending order, so counting its new tails ranks them among themselves. Adding t
 codes. A column has few signs and exponents, and only their heads get counts.
 """
 
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport uint32_t
 from libc.string cimport memset
 
 from treeforge._kernels.common.interrupt cimport count_work
-from treeforge._kernels.common.sorting cimport Sorter, code_of, make_key, position_of
+from treeforge._kernels.common.sorting cimport Sorter
 from treeforge._kernels.simd.compiler cimport prefetch
 
 cdef enum:
@@ -24,6 +24,7 @@ cdef enum:
 cdef inline int rank_in_one_pass(uint32_t* orders, Py_ssize_t n, Sorter sorter) except -1 nogil:
     """Replace the orders by their ranks, and return how many differ; or zero, if the counts outweigh the rows."""
     cdef uint32_t gaps[N_EXPONENTS]
+    cdef uint32_t* by_tail = <uint32_t*>sorter.keys
     cdef uint32_t* places = <uint32_t*>sorter.spare  # which has room for two counts a row
     cdef uint32_t* heads = places + N_TAILS
     if 2 * n <= N_TAILS:
@@ -32,16 +33,17 @@ cdef inline int rank_in_one_pass(uint32_t* orders, Py_ssize_t n, Sorter sorter) 
     if 2 * n < N_TAILS + n_heads:
         return 0
     count_work(&sorter.work, n)
-    sort_by_tails(orders, n, places, gaps, sorter.keys)
+    sort_by_tails(orders, n, places, gaps, by_tail)
     count_work(&sorter.work, 2 * n)
     memset(heads, 0, n_heads * sizeof(uint32_t))
-    rank_within_heads(sorter.keys, n, heads, orders)
+    rank_within_heads(by_tail, n, heads)
     count_work(&sorter.work, 2 * n)
-    cdef uint32_t n_codes = 0
+    cdef uint32_t ranked, n_codes = 0
     for i in range(n_heads):
         heads[i], n_codes = n_codes, n_codes + (heads[i] & 0xFFFF)
     for i in range(n):
-        orders[i] = heads[orders[i] >> TAIL_BITS] + (orders[i] & N_TAILS - 1)
+        ranked = by_tail[orders[i]]
+        orders[i] = heads[ranked >> TAIL_BITS] + (ranked & N_TAILS - 1)
     return n_codes
 
 
@@ -62,24 +64,24 @@ cdef inline int count_tails(const uint32_t* orders, Py_ssize_t n, uint32_t* plac
 
 
 cdef inline void sort_by_tails(
-    const uint32_t* orders, Py_ssize_t n, uint32_t* places, const uint32_t* gaps, uint64_t* keys
+    uint32_t* orders, Py_ssize_t n, uint32_t* places, const uint32_t* gaps, uint32_t* by_tail
 ) noexcept nogil:
+    """Each row is left with its place, to fetch its rank from. That is quicker than to send its number along."""
     cdef uint32_t order, place
     cdef Py_ssize_t i
     for i in range(n):
-        prefetch(keys + places[orders[min(i + ROWS_AHEAD, n - 1)] & N_TAILS - 1])
+        prefetch(by_tail + places[orders[i + ROWS_AHEAD] & N_TAILS - 1])
         order = orders[i]
         place = places[order & N_TAILS - 1]
-        keys[place], places[order & N_TAILS - 1] = make_key(order - gaps[order >> FRACTION_BITS], i), place + 1
+        by_tail[place], orders[i] = order - gaps[order >> FRACTION_BITS], place
+        places[order & N_TAILS - 1] = place + 1
 
 
-cdef inline void rank_within_heads(const uint64_t* keys, Py_ssize_t n, uint32_t* heads, uint32_t* ranks) noexcept nogil:
-    """Give each row its head, above its rank there. A head keeps one more than its last tail, above its count."""
-    cdef uint32_t order, head, tail, count
+cdef inline void rank_within_heads(uint32_t* by_tail, Py_ssize_t n, uint32_t* heads) noexcept nogil:
+    """Replace each tail by its rank among its head's. A head keeps one more than its last tail, above its count."""
+    cdef uint32_t head, tail, count
     cdef Py_ssize_t i
     for i in range(n):
-        prefetch(ranks + position_of(keys[i + ROWS_AHEAD]))
-        order = code_of(keys[i])
-        head, tail = order >> TAIL_BITS, (order & N_TAILS - 1) + 1
+        head, tail = by_tail[i] >> TAIL_BITS, (by_tail[i] & N_TAILS - 1) + 1
         count = (heads[head] & 0xFFFF) + (heads[head] >> 16 != tail)
-        heads[head], ranks[position_of(keys[i])] = tail << 16 | count, (head << TAIL_BITS) + count - 1
+        heads[head], by_tail[i] = tail << 16 | count, (head << TAIL_BITS) + count - 1
