@@ -37,6 +37,7 @@ cdef class BatchSplitter(Workspace):
         self.batch.n_drawable, self.batch.real_weights = self.splitter.n_drawable, self.tree_rows.weights.real
         cdef int32_t* counts = self.tree_rows.lists + COUNT_LIST * self.tree_rows.pitch
         self.batch.counts = NULL if self.batch.real_weights else counts
+        self.batch.counts_are_ones = self.tree_rows.largest_count == 1
         return min(self.most_rows, self.tree_rows.n // simd.lanes)
 
     cdef int find_cuts(self) except -1 nogil:

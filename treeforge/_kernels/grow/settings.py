@@ -12,7 +12,7 @@ from treeforge._kernels.common.aligned import StaysAligned
 class Strategy:
     """When each way of searching a node is used. It never changes a tree; tests force each way to show that."""
 
-    screen_rows: int = 128  # up to here, all cuts of the drawn features are scored at once; half that with 4 lanes
+    screen_rows: int = 96  # up to here, all cuts of the drawn features are scored at once; two thirds with 4 lanes
     batch_rows: int = 32  # up to here, such nodes wait for each other, to be screened one in each lane
     bin_rows: int = 49  # from here, a histogram rules out most cuts of a node that is not screened
     skip_runs: bool = True  # try no cut between two rows of the commonest class, so that the screen reaches further

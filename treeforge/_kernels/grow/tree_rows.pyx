@@ -28,7 +28,7 @@ cdef class TreeRows(Workspace):
         cdef int32_t* counts = self.lists + COUNT_LIST * self.pitch
         cdef int32_t* labels = self.lists + FIRST_LABEL_LIST * self.pitch
         cdef Py_ssize_t i, output, n = 0
-        cdef int32_t whole_total = 0, largest_count = 0
+        cdef int32_t whole_total = 0, largest_count = 1 if weights.whole else 0
         cdef double total = 0
         if weights.whole:
             memcpy(counts, weights.whole, self.capacity * sizeof(int32_t))  # where a vector may run over their end

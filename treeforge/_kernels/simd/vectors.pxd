@@ -102,7 +102,7 @@ cdef extern from "simd/fit/routines.h" nogil:
 
     ctypedef struct Batch "tf_batch":
         BatchTable table
-        int32_t min_rows, n_outputs, max_features, n_drawable, count, n
+        int32_t min_rows, n_outputs, max_features, n_drawable, counts_are_ones, count, n
         const int32_t* rows
         const int32_t* counts
         const int32_t* drawable
@@ -137,7 +137,7 @@ cdef extern from "simd/fit/routines.h" nogil:
         float reached, upper_bound
 
     ctypedef struct ClassNode "tf_class_node":
-        int32_t n, n_classes, n_first_classes, n_outputs, weight, counts_in_byte
+        int32_t n, n_classes, n_first_classes, n_outputs, weight, largest_count
         size_t pitch
         const int32_t* slots
         const int32_t* counts
@@ -181,7 +181,7 @@ cdef extern from "simd/fit/routines.h" nogil:
         int64_t fix_weights(int64_t*, int, double, double) noexcept nogil
         double sum_distances(const double*, const int32_t*, const int64_t*, int, double, double) noexcept nogil
         Extent find_nearest(const double*, int, double, double) noexcept nogil
-        int64_t fix_targets(const double*, const int32_t*, int, double, double, int64_t*) noexcept nogil
+        int64_t fix_targets(const double*, const int32_t*, int, double, double, bint, int64_t*) noexcept nogil
         Taken weigh_terms(
             const int32_t*, int, int32_t, int32_t, const int32_t*, const int64_t*, int64_t*
         ) noexcept nogil

@@ -16,7 +16,7 @@ cdef class Criterion(Workspace):
         """`labels`, an int32 for each row and output, are kept in order beside the tree's rows."""
         require_methods(self)
         self.capacity, self.n_outputs, self.row_cost = capacity, n_outputs, n_outputs
-        self.screen_rows = min(strategy.screen_rows * (simd.lanes + 8) // 24, SCREEN_ROWS)  # pairs need lanes
+        self.screen_rows = min(strategy.screen_rows * min(simd.lanes + 4, 12) // 12, SCREEN_ROWS)  # pairs need lanes
         self.bin_rows = strategy.bin_rows
         self.tree_rows = TreeRows(capacity, labels)
         self.real_weights = <int64_t*>self.reserve(capacity, sizeof(int64_t))

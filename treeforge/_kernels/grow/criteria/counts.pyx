@@ -48,17 +48,18 @@ cdef class ClassCounts(Criterion):
         self.node.n, self.node.slots, self.node.counts, self.node.totals = n, self.slots, self.counts, self.totals
 
     cdef int load(self) except -1 nogil:
-        cdef bint fits_bytes
         cdef int k
         for k in range(self.n_present):
             self.totals[self.present[k]] = 0
+        if self.n_outputs == 1 and self.n_slots <= FEW_CLASSES and self.counts:
+            weigh_all_slots(self)
+            return self.n_present > 1
+        self.node.largest_count = 0
         if self.n_outputs == 1 and self.n_slots <= MAX_LISTED_SLOTS:
             self.n_present = simd.list_classes(&self.node, self.present)
             self.node.n_classes = self.node.n_first_classes = self.n_present
             if self.n_present == 1:
                 return False
-            fits_bytes = self.counts and self.n_slots <= FEW_CLASSES
-            self.node.counts_in_byte = 255 // self.tree_rows.largest_count if fits_bytes else 0
             if self.n_present <= FEW_REAL_CLASSES and not self.counts:
                 self.fix_weights()
                 weigh_real_classes(self, self.slots, 0, MAX_LISTED_SLOTS, self.totals)
@@ -282,6 +283,19 @@ cdef inline Taken weigh_real_classes(
         weights[last] -= weights[slot]
     weights[last] += taken.weight
     return taken
+
+
+cdef inline void weigh_all_slots(ClassCounts self) noexcept nogil:
+    """Of so few, that is quicker than first listing those that are present."""
+    cdef int slot, n_present = 0
+    for slot in range(self.n_slots):
+        self.present[slot] = slot
+    self.node.n_classes, self.node.largest_count = self.n_slots, self.tree_rows.largest_count
+    self.weight = simd.weigh_classes(self.slots, 0, FEW_CLASSES, &self.node, self.totals).weight
+    for slot in range(self.n_slots):
+        self.present[n_present] = slot
+        n_present += self.totals[slot] > 0
+    self.node.n_classes = self.node.n_first_classes = self.n_present = n_present
 
 
 cdef inline void count_classes(ClassCounts self) noexcept nogil:

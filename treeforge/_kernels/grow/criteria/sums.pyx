@@ -123,9 +123,10 @@ cdef class Sums(Criterion):
         cdef double* targets = self.targets + output * self.capacity
         cdef int64_t* terms = self.terms + output * self.capacity
         cdef double origin = self.origins[output]
+        cdef bint is_light = self.weight <= MAX_LIGHT_WEIGHT
         cdef int i
         if self.counts:
-            self.totals[output] = simd.fix_targets(targets, self.counts, self.n, self.scale, origin, terms)
+            self.totals[output] = simd.fix_targets(targets, self.counts, self.n, self.scale, origin, is_light, terms)
             return
         self.totals[output] = 0
         for i in range(self.n):

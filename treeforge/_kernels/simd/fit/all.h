@@ -4,9 +4,19 @@ INLINE mask first_lanes(int count) { return below(counting_from(0), splat(count)
 INLINE mask first_doubles(int count) { return below(counting_from(0) >> 1, splat(count)); }
 INLINE ints only_rows(ints v, int count) { return pick(first_lanes(count), v, splat(0)); }
 
-/* With one comparison: whatever lies below `from` wraps round to the top. */
+/* Runs the body for each vector of `n` rows. Only the last pays for `is_row`. */
+#define FOR_EACH_VECTOR(i, n, is_row, ...) { \
+    ptrdiff_t i = 0; \
+    for (const mask is_row = equal(splat(0), splat(0)); i + LANES < (n); i += LANES) __VA_ARGS__ \
+    const mask is_row = first_lanes((n) - i); \
+    __VA_ARGS__ \
+}
+
+/* Makes `start` the lowest integer. Whatever lies below it wraps round to the top. */
+INLINE ints counted_from(ints v, int32_t start) { return (ints)((wrapping)v + (INT32_MIN - (uint32_t)start)); }
+
 INLINE mask between(ints v, int32_t from, int32_t to) {
-    return below((ints)((wrapping)v + (INT32_MIN - (uint32_t)from)), splat(INT32_MIN + (to > from ? to - from : 0)));
+    return below(counted_from(v, from), splat(INT32_MIN + (to > from ? to - from : 0)));
 }
 
 /* Floats that are not negative order as their bits do. */

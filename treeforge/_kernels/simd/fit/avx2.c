@@ -90,11 +90,10 @@ INLINE doubles low_half(ints v) { return _mm256_cvtepi32_pd(_mm256_castsi256_si1
 INLINE doubles high_half(ints v) { return _mm256_cvtepi32_pd(_mm256_extracti128_si256(M(v), 1)); }
 INLINE ints truncated(doubles low, doubles high) { return (ints)_mm256_set_m128i(_mm256_cvttpd_epi32(high), _mm256_cvttpd_epi32(low)); }
 
-/* There is no instruction for it. Adding 1.5 * 2**52 puts a whole number in a double's low bits, 32 of them at a time. */
+/* There is no instruction for it, so it goes 32 bits at a time. */
 INLINE longs to_longs(doubles v) {
-    const doubles lift = (doubles){0} + 0x1.8p52, whole = _mm256_round_pd(v, _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC);
-    const doubles high = whole + lift * 0x1p32, low = whole - (high - lift * 0x1p32) + lift;
-    return (longs)_mm256_slli_epi64(M(high), 32) + ((longs)low - (longs)lift);
+    const doubles whole = _mm256_round_pd(v, _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC), high = whole + WHOLE * 0x1p32;
+    return (longs)_mm256_slli_epi64(M(high), 32) + small_to_longs(whole - (high - WHOLE * 0x1p32));
 }
 
 INLINE doubles raise_to(doubles top, doubles v) { return _mm256_max_pd(v, top); }

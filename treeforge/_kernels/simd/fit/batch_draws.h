@@ -82,6 +82,7 @@ INLINE ints draw_thresholds(tf_batch *batch, int round, const double *lows, cons
         thresholds[lane] = tf_next_threshold(states + lane, lows[lane], highs[lane]);
     }
     if (!lane_bits(has_missing)) return splat(TF_NO_MISSING);
-    for (int lane = 0; lane < LANES; lane++) sides[lane] = TF_MISSING_RIGHT + ((lows[lane] < highs[lane]) & tf_next_bits(states + lane) >> 63);
+    for (int lane = 0; lane < LANES; lane++)
+        sides[lane] = TF_MISSING_RIGHT + ((lows[lane] < highs[lane]) & tf_next_bits(states + lane) >> 63);
     return pick(has_missing, load(sides), splat(TF_NO_MISSING));
 }

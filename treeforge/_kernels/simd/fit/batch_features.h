@@ -57,7 +57,8 @@ ROUTINE void read_batch_sides(tf_batch *batch, int round) {
     const doubles front = (doubles)load(batch->thresholds[round]), back = (doubles)load(batch->thresholds[round] + HALF);
     const ptrdiff_t n = batch->n;
     ints *codes = (ints *)batch->codes;
-    for (ptrdiff_t i = 0; i < n; i++) codes[i] = add_where(join_halves(values[2 * i] > front, values[2 * i + 1] > back), splat(0), splat(1));
+    for (ptrdiff_t i = 0; i < n; i++)
+        codes[i] = add_where(join_halves(values[2 * i] > front, values[2 * i + 1] > back), splat(0), splat(1));
     for (ptrdiff_t i = 0; lane_bits(has_missing) && i < n; i++) {
         const mask is_missing = join_halves(values[2 * i] != values[2 * i], values[2 * i + 1] != values[2 * i + 1]);
         codes[i] = add_where(is_missing & equal(missing, splat(TF_MISSING_RIGHT)), codes[i], splat(1));

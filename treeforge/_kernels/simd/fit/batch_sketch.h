@@ -24,7 +24,9 @@ INLINE int round_batch_weights(const tf_batch *batch, batch_room *room) {
 
 /* Whole weights serve as they are, and real ones are rounded up. */
 INLINE int weigh_batch(const tf_batch *batch, batch_room *room) {
-    if (batch->counts) read_across(batch, batch->counts, room->weights);
+    if (batch->counts_are_ones)
+        for (int i = 0; i < batch->n; i++) room->weights[i] = splat(1);
+    else if (batch->counts) read_across(batch, batch->counts, room->weights);
     else if (!round_batch_weights(batch, room)) return 0;
     ints weight = {0};
     for (int i = 0; i < batch->n; i++) weight += room->weights[i] = pick(has_row(room, i), room->weights[i], splat(0));
@@ -75,7 +77,8 @@ INLINE void sketch_batch_indicators(const tf_batch *batch, batch_room *room, con
     put_weights_first(room, batch->n);
     for (int k = 1; k <= room->n_sums; k++) {
         ints sum = {0};
-        for (int i = 0; i < batch->n; i++) sum += room->words[k].of_row[i] = pick(have_class(room, i, classes[k]), room->weights[i], splat(0));
+        for (int i = 0; i < batch->n; i++)
+            sum += room->words[k].of_row[i] = pick(have_class(room, i, classes[k]), room->weights[i], splat(0));
         room->words[k].total = sum, room->words[k].origin = (floats){0};
     }
     finish_batch_responses(room, to_floats(room->weight), (floats){0}, to_floats(splat(LARGEST_LOGARITHM)));
@@ -169,7 +172,7 @@ ROUTINE int sketch_batch_targets(tf_batch *batch, const double *y, int kind) {
     const floats sizes = to_floats(room->sizes);
     floats sensitivity = {0};
     for (int lane = 0; is_deviance && lane < LANES; lane++) sensitivity[lane] = sensitivity_of(ranges.widest[lane], ranges.lowest[lane]);
-    finish_batch_responses(room, (floats){0} + (float)full, (is_deviance ? sizes : root_of(sizes * to_floats(room->weight))) * (float)(2 / full),
-                           sensitivity);
+    const floats rounding = (is_deviance ? sizes : root_of(sizes * to_floats(room->weight))) * (float)(2 / full);
+    finish_batch_responses(room, (floats){0} + (float)full, rounding, sensitivity);
     return 1;
 }

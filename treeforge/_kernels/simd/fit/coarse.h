@@ -34,8 +34,8 @@ typedef uint32_t quad TF_VECTOR(16);
 /* Splits the residuals of the rows from `i` on into falls and rises. Returns them whole. */
 INLINE ints round_residuals(const double *targets, ptrdiff_t i, int n, ints weight, double scale, double mean,
                             double coarsening, ints *split) {
-    doubles front = only_doubles((doubles)load(targets + i) * scale - mean, n - i);
-    doubles back = only_doubles((doubles)load(targets + i + HALF) * scale - mean, n - i - HALF);
+    doubles front = (doubles)load(targets + i) * scale - mean, back = (doubles)load(targets + i + HALF) * scale - mean;
+    if (tf_rarely(n - i < LANES)) front = only_doubles(front, n - i), back = only_doubles(back, n - i - HALF);
     const ints residual = truncated(front * coarsening * low_half(weight), back * coarsening * high_half(weight));
     split[0] = smaller(residual, splat(0)), split[1] = residual - split[0];
     return residual;

@@ -66,18 +66,16 @@ ROUTINE tf_extent find_nearest(const double *targets, int n, double scale, doubl
     return (tf_extent){largest_double(under) + 0.0, -largest_double(-over) + 0.0, 0};
 }
 
-/* Weighted targets in fixed point, for whole weights. Returns their sum. */
-ROUTINE int64_t fix_targets(const double *targets, const int32_t *counts, int n, double scale, double origin, int64_t *terms) {
-    const longs half = (longs)((doubles){0} + 0.5);
+/* Weighted targets in fixed point, for whole weights. Returns their sum. Where they `are_small`, all lie within 2**51 of zero. */
+ROUTINE int64_t fix_targets(const double *targets, const int32_t *counts, int n, double scale, double origin, int are_small,
+                            int64_t *terms) {
     longs sum = {0};
     for (ptrdiff_t i = 0; i < n; i += HALF) {
-        doubles exact = (doubles)load(targets + i) * scale - origin;
-        if (tf_rarely(n - i < HALF)) exact = only_doubles(exact, n - i);
-        half_ints count;
-        memcpy(&count, counts + i, sizeof count);
-        const longs term = to_longs(exact + (doubles)(half | ((longs)exact & INT64_MIN))) * (tf_convert(count, longs) & UINT32_MAX);
-        store(terms + i, (ints)term);
-        sum += term;
+        doubles term = ((doubles)load(targets + i) * scale - origin + WHOLE - WHOLE) * low_half(load(counts + i));
+        if (tf_rarely(n - i < HALF)) term = only_doubles(term, n - i);
+        const longs fixed = are_small ? small_to_longs(term) : to_longs(term);
+        store(terms + i, (ints)fixed);
+        sum += fixed;
     }
     return long_total(sum);
 }
@@ -87,11 +85,11 @@ ROUTINE tf_taken weigh_terms(const int32_t *codes, int n, int32_t from, int32_t 
                              const int64_t *terms, int64_t *sum) {
     ints rows = {0}, weight = {0};
     longs added = {0};
-    for (ptrdiff_t i = 0; i < n; i += LANES) {
-        const mask chosen = between(load(codes + i), from, to) & first_lanes(n - i);
+    FOR_EACH_VECTOR(i, n, is_row, {
+        const mask chosen = between(load(codes + i), from, to) & is_row;
         rows = add_where(chosen, rows, splat(1)), weight = add_where(chosen, weight, load(counts + i));
         added = add_chosen(added, chosen, terms + i);
-    }
+    })
     *sum += long_total(added);
     return (tf_taken){total(rows), total(weight)};
 }
@@ -101,11 +99,11 @@ ROUTINE tf_taken weigh_class(const int32_t *codes, int n, int32_t from, int32_t 
                              int32_t slot, int64_t *sum) {
     ints rows = {0};
     longs weight = {0}, added = {0};
-    for (ptrdiff_t i = 0; i < n; i += LANES) {
-        const mask chosen = between(load(codes + i), from, to) & first_lanes(n - i);
+    FOR_EACH_VECTOR(i, n, is_row, {
+        const mask chosen = between(load(codes + i), from, to) & is_row;
         rows = add_where(chosen, rows, splat(1)), weight = add_chosen(weight, chosen, weights + i);
         added = add_chosen(added, chosen & equal(load(slots + i), splat(slot)), weights + i);
-    }
+    })
     *sum += long_total(added);
     return (tf_taken){total(rows), long_total(weight)};
 }

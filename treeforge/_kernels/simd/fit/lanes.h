@@ -24,6 +24,11 @@ INLINE ints splat(int32_t x) { return (ints){0} + x; }
 INLINE ints counting_from(int32_t x) { return load(LANE_NUMBERS) + x; }
 INLINE floats to_floats(ints v) { return tf_convert(v, floats); }
 
+/* Adding this rounds a double below 2**51 to a whole number, and puts that in its low bits. */
+static const double WHOLE = 0x1.8p52;
+
+INLINE longs small_to_longs(doubles v) { return (longs)(v + WHOLE) - (longs)((doubles){0} + WHOLE); }
+
 /* Codes are little-endian and 1 to 4 bytes wide: all are read as four, to be masked. */
 INLINE int32_t code_at(const uint8_t *b) { return b[0] | b[1] << 8 | b[2] << 16 | (uint32_t)b[3] << 24; }
 

@@ -89,7 +89,7 @@ typedef struct {
     /* The tree. It has no counts if its weights are real, and no `drawable` if it may draw any feature. */
     const int32_t *rows, *counts, *drawable;
     const double *real_weights;
-    int32_t n_drawable;
+    int32_t n_drawable, counts_are_ones;
 
     /* The nodes, of which the largest has `n` rows. */
     int32_t count, n, starts[TF_MOST_LANES], sizes[TF_MOST_LANES];
@@ -124,7 +124,7 @@ typedef struct { float reached, upper_bound; } tf_bounds;
 /* A node as its classes. The first `n_first_classes` are those of the first output; the outputs' slots are `pitch` apart. */
 typedef struct {
     int32_t n, n_classes, n_first_classes, n_outputs, weight;
-    int32_t counts_in_byte; /* how many of `counts` surely fit one, if the slots are few too; otherwise zero */
+    int32_t largest_count; /* of the tree, if there are at most TF_FEW_CLASSES slots and the weights are whole; otherwise zero */
     size_t pitch;
     const int32_t *slots, *counts, *classes;
     const int64_t *totals;
@@ -176,7 +176,8 @@ typedef struct {
     int64_t (*fix_weights)(int64_t *weights, int n, double lift, double scale);
     double (*sum_distances)(const double *targets, const int32_t *counts, const int64_t *weights, int n, double scale, double origin);
     tf_extent (*find_nearest)(const double *targets, int n, double scale, double mean);
-    int64_t (*fix_targets)(const double *targets, const int32_t *counts, int n, double scale, double origin, int64_t *terms);
+    int64_t (*fix_targets)(const double *targets, const int32_t *counts, int n, double scale, double origin, int are_small,
+                           int64_t *terms);
     tf_taken (*weigh_terms)(const int32_t *codes, int n, int32_t from, int32_t to, const int32_t *counts,
                             const int64_t *terms, int64_t *sum);
     tf_taken (*weigh_class)(const int32_t *codes, int n, int32_t from, int32_t to, const int64_t *weights,

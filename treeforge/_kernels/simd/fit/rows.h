@@ -46,24 +46,26 @@ ROUTINE tf_span unpack(const int32_t *words, const tf_field *field, int n, int32
 
 /* Lists the positions whose code is at least `from` and below `to`. Junk may follow them. */
 ROUTINE int select_between(const int32_t *codes, int n, int32_t from, int32_t to, int32_t *positions) {
-    int count = 0;
-    for (int i = 0; i < n; i += LANES) {
-        const mask chosen = between(load(codes + i), from, to) & first_lanes(n - i);
-        if (HAS_SHUFFLES || lane_bits(chosen)) count += keep(chosen, counting_from(i), positions + count);
-    }
+    ints place = counting_from(0);
+    ptrdiff_t count = 0;
+    FOR_EACH_VECTOR(i, n, is_row, {
+        const mask chosen = between(load(codes + i), from, to) & is_row;
+        if (HAS_SHUFFLES || lane_bits(chosen)) count += keep(chosen, place, positions + count);
+        place += LANES;
+    })
     return count;
 }
 
-/* The two rows nearest to a cut, one from each side. */
+/* The two rows nearest to a cut, one from each side. The codes are turned round so that the cut lies at both their ends. */
 ROUTINE void find_neighbours(const int32_t *codes, int n, int32_t cut, const int32_t *rows, int32_t *neighbours) {
-    ints under = splat(-1), over = splat(INT32_MAX), row_under = {0}, row_over = {0};
-    for (int i = 0; i < n; i += LANES) {
+    ints under = splat(INT32_MIN), over = splat(INT32_MAX), row_under = {0}, row_over = {0};
+    FOR_EACH_VECTOR(i, n, is_row, {
         ints code = load(codes + i), row = load(rows + i);
-        mask is_left = below(code, splat(cut)), live = first_lanes(n - i);
-        mask rises = live & is_left & below(under, code), falls = live & ~is_left & below(code, over);
-        under = pick(rises, code, under), row_under = pick(rises, row, row_under);
-        over = pick(falls, code, over), row_over = pick(falls, row, row_over);
-    }
+        if (i + LANES >= n) code = pick(is_row, code, splat(codes[0])), row = pick(is_row, row, splat(rows[0]));
+        code = counted_from(code, cut);
+        row_under = pick(below(under, code), row, row_under), under = larger(under, code);
+        row_over = pick(below(code, over), row, row_over), over = smaller(over, code);
+    })
     neighbours[0] = largest(pick(equal(under, splat(largest(under))), row_under, splat(0)));
     neighbours[1] = largest(pick(equal(over, splat(smallest(over))), row_over, splat(0)));
 }

@@ -12,9 +12,11 @@ static const float FLOAT_ERROR = 1e-6f;     /* some ten roundings, of figures th
 static const double WIDEST_RANGE = 1e200;   /* or its reciprocal: scaling to 32 bits neither overflows nor underflows */
 static const double FARTHEST_ORIGIN = 1e12; /* in ranges; the series of a deviance would leave float32 */
 
-INLINE doubles one_where(longs condition) { return (doubles)(condition & (longs)((doubles){0} + 1)); }
-INLINE doubles one_if_positive(doubles v) { return one_where(v > 0); }
-INLINE float sensitivity_of(double widest, double lowest) { return 2 * widest < LARGEST_LOGARITHM * lowest ? 2 * widest / lowest : LARGEST_LOGARITHM; }
+INLINE doubles one_if_positive(doubles v) { return (doubles)((longs)(v > 0) & (longs)((doubles){0} + 1)); }
+
+INLINE float sensitivity_of(double widest, double lowest) {
+    return 2 * widest < LARGEST_LOGARITHM * lowest ? 2 * widest / lowest : LARGEST_LOGARITHM;
+}
 
 /* Each weight goes up by at most one unit. Returns their sum, or zero if they are too light to scale. */
 TARGET static int32_t round_weights(const tf_rows *rows, int n, int32_t *weights) {

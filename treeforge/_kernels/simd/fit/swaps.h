@@ -2,9 +2,8 @@
 
 INLINE int count_below(const int32_t *codes, int n, int32_t cut) {
     ints count = {0};
-    ptrdiff_t i = 0;
-    for (; i + LANES < n; i += LANES) count = add_where(below(load(codes + i), splat(cut)), count, splat(1));
-    return total(add_where(below(load(codes + i), splat(cut)) & first_lanes(n - i), count, splat(1)));
+    FOR_EACH_VECTOR(i, n, is_row, { count = add_where(below(load(codes + i), splat(cut)) & is_row, count, splat(1)); })
+    return total(count);
 }
 
 /* Lists the places that are on the wrong side, and returns the number of codes below the cut. */
@@ -12,10 +11,10 @@ ROUTINE int find_swaps(const int32_t *codes, int n, int32_t cut, tf_swaps *swaps
     const int n_left = count_below(codes, n, cut);
     int32_t *places = swaps->places;
     ints place = counting_from(0);
-    ptrdiff_t i = 0;
-    for (; i + LANES < n; i += LANES, place += LANES)
-        places += keep(below(load(codes + i), splat(cut)) ^ below(place, splat(n_left)), place, places);
-    places += keep((below(load(codes + i), splat(cut)) ^ below(place, splat(n_left))) & first_lanes(n - i), place, places);
+    FOR_EACH_VECTOR(i, n, is_row, {
+        places += keep((below(load(codes + i), splat(cut)) ^ below(place, splat(n_left))) & is_row, place, places);
+        place += LANES;
+    })
     swaps->count = (places - swaps->places) / 2;
     return n_left;
 }
