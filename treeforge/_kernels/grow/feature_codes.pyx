@@ -206,7 +206,7 @@ cdef int try_levels(FeatureCodes self) except -1 nogil:
         return try_ranks(self, False)
 
     cdef int most_levels = self.n if self.level_orders is None else count_trusted_levels(self, feature)
-    if most_levels >= 2 and self.levels.load(groups, self.n, most_levels):
+    if most_levels >= 2 and self.levels.load(groups, self.n, ordering.span, most_levels):
         self.search.load()
         n_responses = 1 if self.levels.n_present == 2 else self.search.criterion.count_responses()
         for response in range(n_responses):

@@ -16,13 +16,14 @@ cdef class Levels(Workspace):
     cdef Sorter sorter
     cdef int n, n_present
     cdef int32_t* groups  # of each position
+    cdef int32_t* cells  # where each position is added up
     cdef int32_t* present
     cdef int32_t* code_of  # each group; -1 for those not present
     cdef int64_t* sums
     cdef int64_t* weights
     cdef RankedGroup* ranked
 
-    cdef bint load(self, const int32_t* groups, int n, int most_present) noexcept nogil
+    cdef bint load(self, const int32_t* groups, int n, Span span, int most_present) noexcept nogil
     cdef Span order_by_target(self, Criterion criterion, int response, int32_t* codes) noexcept nogil
     cdef int list_levels(self, const double* values, int n, int32_t* levels) except -1 nogil
 

@@ -3,6 +3,7 @@ from libc.string cimport memcpy, memset
 
 from treeforge._kernels.common.sorting cimport code_of, make_key
 from treeforge._kernels.grow.criteria.base cimport fixed_weight
+from treeforge._kernels.simd.vectors cimport COPIES
 
 
 cdef class Levels(Workspace):
@@ -11,32 +12,44 @@ cdef class Levels(Workspace):
     def __init__(self, Py_ssize_t capacity, Py_ssize_t n_groups, Sorter sorter):
         self.sorter = sorter
         self.groups = <int32_t*>self.reserve(capacity, sizeof(int32_t))
+        self.cells = <int32_t*>self.reserve(capacity, sizeof(int32_t))
         self.present = <int32_t*>self.reserve(n_groups, sizeof(int32_t))
         self.code_of = <int32_t*>self.reserve(n_groups, sizeof(int32_t))
-        self.sums = <int64_t*>self.reserve(n_groups, sizeof(int64_t))
-        self.weights = <int64_t*>self.reserve(n_groups, sizeof(int64_t))
+        self.sums = <int64_t*>self.reserve(COPIES * n_groups, sizeof(int64_t))
+        self.weights = <int64_t*>self.reserve(COPIES * n_groups, sizeof(int64_t))
         self.ranked = <RankedGroup*>self.reserve(n_groups, sizeof(RankedGroup))
         memset(self.code_of, -1, n_groups * sizeof(int32_t))
 
-    cdef bint load(self, const int32_t* groups, int n, int most_present) noexcept nogil:
-        """Take in the rows' groups and return True, unless more than so many are present."""
-        if not find_present(self, groups, n, most_present):
+    cdef bint load(self, const int32_t* groups, int n, Span span, int most_present) noexcept nogil:
+        """Take in the rows' groups and return True, unless more than so many are present.
+
+        Additions to one cell wait for each other, so neighbouring rows take turns among a group's copies.
+        """
+        cdef int32_t* cells = self.cells
+        cdef int32_t* code_of = self.code_of
+        cdef Py_ssize_t i
+        if span.high - span.low < most_present:
+            mark_present(self, groups, n, span)
+        elif not find_present(self, groups, n, most_present):
             return False
+        for i in range(self.n_present):
+            code_of[self.present[i]] = i * COPIES
+        for i in range(n):
+            cells[i] = code_of[groups[i]] + (i & (COPIES - 1))
         self.n = n
         memcpy(self.groups, groups, n * sizeof(int32_t))
         return True
 
     cdef Span order_by_target(self, Criterion criterion, int response, int32_t* codes) noexcept nogil:
         """By mean response, with missing as one more level. For two classes or one mean, the best set is a cut."""
-        cdef int i, group
-        for i in range(self.n_present):
-            self.sums[self.present[i]] = self.weights[self.present[i]] = 0
+        cdef Py_ssize_t i
+        memset(self.sums, 0, COPIES * self.n_present * sizeof(int64_t))
+        memset(self.weights, 0, COPIES * self.n_present * sizeof(int64_t))
         for i in range(self.n):
-            self.weights[self.groups[i]] += fixed_weight(criterion, i)
-        criterion.sum_response(response, self.groups, self.sums)
+            self.weights[self.cells[i]] += fixed_weight(criterion, i)
+        criterion.sum_response(response, self.cells, self.sums)
         for i in range(self.n_present):
-            group = self.present[i]
-            self.ranked[i] = RankedGroup(<double>self.sums[group] / self.weights[group], group)
+            self.ranked[i] = RankedGroup(<double>join(self.sums, i) / join(self.weights, i), self.present[i])
         qsort(self.ranked, self.n_present, sizeof(RankedGroup), by_mean)
         for i in range(self.n_present):
             self.code_of[self.ranked[i].group] = i
@@ -57,12 +70,38 @@ cdef class Levels(Workspace):
         return self.n_present
 
 
+cdef inline int64_t join(const int64_t* cells, Py_ssize_t place) noexcept nogil:
+    cdef int64_t total = 0
+    cdef Py_ssize_t copy
+    for copy in range(COPIES):
+        total += cells[place * COPIES + copy]
+    return total
+
+
+cdef inline void mark_present(Levels self, const int32_t* groups, Py_ssize_t n, Span span) noexcept nogil:
+    """As `find_present`, for a narrow span. No row waits for an earlier one's mark."""
+    cdef int32_t* codes = self.code_of
+    cdef Py_ssize_t i, n_present = 0
+    forget_present(self)
+    for i in range(n):
+        codes[groups[i]] = 0
+    for i in range(span.low, span.high + 1):
+        self.present[n_present] = i
+        n_present += codes[i] == 0
+    self.n_present = n_present
+
+
+cdef inline void forget_present(Levels self) noexcept nogil:
+    cdef int i
+    for i in range(self.n_present):
+        self.code_of[self.present[i]] = -1
+
+
 cdef inline bint find_present(Levels self, const int32_t* groups, int n, int most) noexcept nogil:
     cdef int32_t* codes = self.code_of
     cdef int32_t* present = self.present
     cdef int i, n_present = 0
-    for i in range(self.n_present):
-        codes[present[i]] = -1
+    forget_present(self)
     for i in range(n):
         present[n_present] = groups[i]
         n_present -= codes[groups[i]] >> 31
