@@ -28,13 +28,12 @@ def decode(digits, base):
     return digits @ base ** np.arange(digits.shape[1])
 
 
-def check_ranks(*blocks, ranked=None, n_threads=1):
+def check_ranks(*blocks, n_threads=1):
     """Return the bits of each column's codes."""
     X = np.hstack(blocks, dtype=float)
-    ranked = np.arange(X.shape[1]) if ranked is None else np.array(ranked, np.int64)
-    ranks = rank_columns(Dense(blocks, X.shape), ranked, n_threads)
+    ranks = rank_columns(Dense(blocks, X.shape), n_threads)
     bits, by_row = ranks.bits.tolist(), np.unpackbits(ranks.by_row, axis=1, bitorder="little")
-    for feature in ranked:
+    for feature in range(X.shape[1]):
         codes, width, offset = expected_codes(X[:, feature]), (bits[feature] + 7) // 8, sum(bits[:feature])
         assert np.array_equal(decode(ranks.by_column[feature, : len(X) * width].reshape(-1, width), 256), codes)
         assert np.array_equal(decode(by_row[:, offset : offset + bits[feature]], 2), codes)
@@ -116,11 +115,6 @@ def test_a_code_is_as_narrow_as_its_column_allows(n_codes, bits, with_gap):
 def test_blocks_of_any_layout_are_ranked_on_any_number_of_threads(n_threads):
     X = make_features(np.random.default_rng(0), 8001, COLUMNS, gaps=0.1)
     check_ranks(X, np.asfortranarray(X), X[::-1, ::-2], np.broadcast_to(X[0], X.shape), n_threads=n_threads)
-
-
-@pytest.mark.parametrize(("ranked", "bits"), [([], [0, 0, 0]), ([1], [0, 9, 0]), ([0, 2], [9, 0, 9])])
-def test_a_column_that_is_left_out_takes_no_room(ranked, bits):
-    assert check_ranks(np.random.default_rng(0).normal(size=(300, 3)), ranked=ranked) == bits
 
 
 @pytest.mark.parametrize(("n_trees", "n_draws", "is_ranked"), [(20, 5000, True), (1, 5000, False), (20, 50, False)])

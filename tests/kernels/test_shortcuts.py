@@ -42,7 +42,7 @@ def measure_effort(name, strategy, is_sparse=False, weight=1, n_outputs=1, shape
         table, ranks = Sparse(columns.data, columns.indices, columns.indptr.astype(np.int64), X.shape), None
     else:
         table = Dense((X,), X.shape)
-        ranks = rank_columns(table, np.arange(n_features), 1)
+        ranks = rank_columns(table, 1)
     y = problems.make_targets(rng, X, name, n_outputs=n_outputs).reshape(n_rows, -1)
     slots = (y + 2 * np.arange(n_outputs)).astype(np.int32, order="C")
     targets = (slots, 2 * n_outputs) if name in problems.CLASSIFYING else (y.astype(float, order="C"),)

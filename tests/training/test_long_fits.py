@@ -168,7 +168,7 @@ def test_ctrl_c_stops_threads_that_have_only_just_started(monkeypatch):
 
     forest = tf.RandomForestRegressor(2, bootstrap=False, n_jobs=2)
     with interrupted(forest), monkeypatch.context() as patch:
-        patch.setattr(builder, "rank_columns", lambda table, features, _: ranks.rank_columns(table, features, 1))
+        patch.setattr(builder, "rank_columns", lambda table, _: ranks.rank_columns(table, 1))
         patch.setattr(_parallel, "_start_threads", start_threads)
         forest.fit(*ENDLESS)
 

@@ -33,7 +33,7 @@ from treeforge._training.ranks import rank_columns
 from treeforge._training.settings import Arguments, plan_settings
 from treeforge._training.sparse_index import index_sparse
 
-READS_PER_RANK = 24  # random thresholds repay the ranking of a cell if they would read it so often
+READS_PER_RANK = 8  # random thresholds repay the ranking of a cell if they would read it so often
 READS_PER_SPARSE_RANK = 2  # likewise the best cuts of a sparse table, whose nodes can also rank their own entries
 SPARSE_SKEW = 6  # a sparse column parts few rows from many, so a tree is about so much deeper than a balanced one
 
@@ -96,12 +96,10 @@ def index_table(
         n_reads = n_trees * _count_reads(settings, sampler, SPARSE_SKEW) if may_rank else 0
         with_codes = READS_PER_SPARSE_RANK * table.shape[1] <= n_reads
         return index_sparse(table, n_threads, with_codes, with_values=reads_rows), None
-    features = np.arange(table.shape[1])
     if not settings.random_thresholds:
-        return None, rank_columns(table, features, n_threads)
-    ordered = features if settings.n_levels is None else features[settings.n_levels == 0]
-    if n_trees > 1 and 0 < READS_PER_RANK * len(ordered) <= n_trees * _count_reads(settings, sampler):
-        return None, rank_columns(table, ordered, n_threads, keeps_values=True)
+        return None, rank_columns(table, n_threads)
+    if n_trees > 1 and READS_PER_RANK * table.shape[1] <= n_trees * _count_reads(settings, sampler):
+        return None, rank_columns(table, n_threads, keeps_values=True)
     return None, None
 
 

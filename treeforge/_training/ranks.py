@@ -21,7 +21,7 @@ CELLS_PER_THREAD = 1 << 15  # fewer are not worth starting a thread for
 CELLS_PER_TASK = 1 << 24
 
 
-def rank_columns(table: Dense, features: NDArray[np.int64], n_threads: int, keeps_values: bool = False) -> Ranks:
+def rank_columns(table: Dense, n_threads: int, keeps_values: bool = False) -> Ranks:
     n_rows, n_features = table.shape
     n_threads = min(n_threads, math.ceil(n_rows * n_features / CELLS_PER_THREAD))
     widest = min(max(block.itemsize for block in table.blocks), math.ceil(n_rows.bit_length() / 8))
@@ -31,13 +31,13 @@ def rank_columns(table: Dense, features: NDArray[np.int64], n_threads: int, keep
     bits, has_missing = np.zeros(n_features, np.uint8), np.zeros(n_features, np.uint8)
 
     value_bytes = 4 if all(np.can_cast(block.dtype, np.float32) for block in table.blocks) else 8
-    values = [np.zeros(1, f"f{value_bytes}")] * n_features if keeps_values else []
-    groups = _group_features(features, n_rows, value_bytes, n_threads)
+    values = [np.empty(0)] * n_features if keeps_values else []
+    groups = _group_features(n_features, n_rows, value_bytes, n_threads)
     _rank_groups(Columns(table), groups, value_bytes, (by_column, bits, has_missing, values), n_threads)
     if bits.max() > UNALIGNED_BITS:
         bits += -bits % 8
 
-    by_row = np.empty((n_rows, 4 * max(1, math.ceil(bits.sum() / 32))), np.uint8)
+    by_row = np.empty((n_rows, 4 * math.ceil(bits.sum() / 32)), np.uint8)
     n_parts = max(n_threads, n_rows * n_features // CELLS_PER_TASK)
 
     def transpose_part(index: int) -> None:
@@ -47,14 +47,12 @@ def rank_columns(table: Dense, features: NDArray[np.int64], n_threads: int, keep
     return Ranks(by_column, by_row, bits, has_missing, tuple(values))
 
 
-def _group_features(
-    features: NDArray[np.int64], n_rows: int, value_bytes: int, n_threads: int
-) -> list[NDArray[np.int64]]:
+def _group_features(n_features: int, n_rows: int, value_bytes: int, n_threads: int) -> list[NDArray[np.int64]]:
     """Runs of neighbouring features, of which the first is the longest."""
     n_neighbours = max(GROUP_ROW_BYTES // value_bytes, CELLS_PER_THREAD // n_rows)
     longest = max(1, min(GROUP_BYTES // (value_bytes * n_rows), n_neighbours))
-    n_rounds = max(math.ceil(len(features) / (longest * n_threads)), GROUPS_PER_THREAD if n_threads > 1 else 1)
-    return np.array_split(features, max(1, min(n_rounds * n_threads, len(features))))
+    n_rounds = max(math.ceil(n_features / (longest * n_threads)), GROUPS_PER_THREAD if n_threads > 1 else 1)
+    return np.array_split(np.arange(n_features, dtype=np.int64), min(n_rounds * n_threads, n_features))
 
 
 def _rank_groups(

@@ -60,7 +60,7 @@ cdef locate_codes(BatchFeatures self, FeatureCodes features):
     for f in range(n_features):
         column = &features.features[f]
         table.places[f] = CodePlace(column.by_row - table.by_row, column.shift, column.mask, column.has_missing)
-        n_coarse += 0 < column.mask < 1 << COARSE_BITS
+        n_coarse += column.mask < 1 << COARSE_BITS
     if 4 * n_coarse >= n_features:
         table.differences = <uint8_t*>self.reserve(simd.lanes * table.row_pitch, sizeof(uint8_t))
 

@@ -61,7 +61,7 @@ class Ranks(StaysAligned):
 
     A large node streams through `by_column`, where a code is whole bytes. The rows of a small one lie far apart there,
     so it turns to `by_row`, where a row's codes follow each other bit by bit, and are filled up to words of four bytes.
-    Both are little-endian. A column that is not ranked has no bits.
+    Both are little-endian.
     """
 
     by_column: NDArray[np.uint8]

@@ -18,12 +18,11 @@ INLINE void find_differences(const size_t size, const tf_batch *batch) {
         }
 }
 
-/* A feature that has no codes may always vary. */
 INLINE mask is_constant(const tf_batch_table *table, const int32_t *features) {
     const code_places place = find_places(table, features);
     int32_t bytes[LANES];
     store(bytes, counting_from(0) * (int32_t)table->row_pitch + place.byte);
-    return equal(fetch(table->differences, 1, bytes, LANES) >> place.shift & place.mask, splat(0)) & below(splat(0), place.mask);
+    return equal(fetch(table->differences, 1, bytes, LANES) >> place.shift & place.mask, splat(0));
 }
 
 /* Puts each lane's feature in that lane's next round, unless it is constant. Returns the lanes' new numbers of rounds. */
