@@ -26,16 +26,16 @@ cdef class Levels(Workspace):
         Additions to one cell wait for each other, so neighbouring rows take turns among a group's copies.
         """
         cdef int32_t* cells = self.cells
-        cdef int32_t* code_of = self.code_of
+        cdef int32_t* first_cell = self.code_of
         cdef Py_ssize_t i
         if span.high - span.low < most_present:
             mark_present(self, groups, n, span)
         elif not find_present(self, groups, n, most_present):
             return False
         for i in range(self.n_present):
-            code_of[self.present[i]] = i * COPIES
+            first_cell[self.present[i]] = i * COPIES
         for i in range(n):
-            cells[i] = code_of[groups[i]] + (i & (COPIES - 1))
+            cells[i] = first_cell[groups[i]] + (i & (COPIES - 1))
         self.n = n
         memcpy(self.groups, groups, n * sizeof(int32_t))
         return True
