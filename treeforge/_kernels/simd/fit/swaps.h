@@ -19,23 +19,22 @@ ROUTINE int find_swaps(const int32_t *codes, int n, int32_t cut, tf_swaps *swaps
     return n_left;
 }
 
-INLINE void swap_in(const int n_lists, const tf_swaps *swaps, int32_t *lists, size_t pitch) {
-    const ptrdiff_t count = swaps->count;
-    const int32_t *front = swaps->places, *back = front + count;
-    for (ptrdiff_t i = 0; i < count; i++) {
-        int32_t *a = lists + front[i], *b = lists + back[i];
-        for (int list = 0; list < n_lists; list++) {
-            const int32_t item = a[list * pitch];
-            a[list * pitch] = b[list * pitch], b[list * pitch] = item;
-        }
+INLINE void swap_at(int32_t *items, size_t a, size_t b) {
+    const int32_t item = items[a];
+    items[a] = items[b], items[b] = item;
+}
+
+/* Two lists share the reading of each pair of places. Inlined, their addresses would take more instructions than the swaps. */
+TARGET static TF_NEVER_INLINE void swap_in_both(const tf_swaps *swaps, int32_t *first, int32_t *second) {
+    const uint32_t *front = (const uint32_t *)swaps->places, *back = front + swaps->count;
+    for (size_t i = 0, count = swaps->count; i < count; i++) {
+        const size_t a = front[i], b = back[i];
+        swap_at(first, a, b), swap_at(second, a, b);
     }
 }
 
-/* Several lists share the reading of each pair of places. */
 ROUTINE void swap_items(const tf_swaps *swaps, int32_t *lists, int n_lists, size_t pitch) {
-    for (; n_lists > 4; n_lists -= 3, lists += 3 * pitch) swap_in(3, swaps, lists, pitch);
-    if (n_lists == 4) swap_in(4, swaps, lists, pitch);
-    else if (n_lists == 3) swap_in(3, swaps, lists, pitch);
-    else if (n_lists == 2) swap_in(2, swaps, lists, pitch);
-    else swap_in(1, swaps, lists, pitch);
+    for (; n_lists > 1; n_lists -= 2, lists += 2 * pitch) swap_in_both(swaps, lists, lists + pitch);
+    const uint32_t *front = (const uint32_t *)swaps->places, *back = front + swaps->count;
+    for (size_t i = 0, count = n_lists ? swaps->count : 0; i < count; i++) swap_at(lists, front[i], back[i]);
 }
