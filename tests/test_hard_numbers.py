@@ -165,3 +165,10 @@ def test_the_layout_of_the_table_changes_nothing(kind, tmp_path):
 def test_xor_is_learnt_although_the_first_split_gains_nothing(kind):
     X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
     assert make_on_all_rows(kind).fit(X, y).score(X, y) == 1
+
+
+@pytest.mark.parametrize("y", [[1.9, 1.9], [1.8, 1.9], [0, 1.9]], ids=str)
+def test_the_poisson_impurity_of_the_largest_targets_scales_with_them(y):
+    tree = tf.DecisionTreeRegressor(criterion="poisson")
+    usual, huge = (tree.fit(np.zeros((2, 1)), np.multiply(y, unit)).tree_.impurity[0] for unit in (1, 2.0**1023))
+    assert huge == pytest.approx(usual * 2.0**1023)

@@ -75,13 +75,15 @@ cdef class Poisson(Sums):
         return gain
 
     cdef double describe(self, double* value) except? -1 nogil:
-        cdef double weight = self.weigh(), impurity = 0, y, mean
+        cdef double weight = self.weigh(), impurity = 0, y, mean, unit
         cdef Py_ssize_t i, output
         for output in range(self.n_outputs):
             mean = value[output] = self.mean(output, weight)
+            unit = 1 << 16 if mean > 1e200 else 1  # or a deviance could overflow on the way, and give NaN
+            mean /= unit
             for i in range(self.n if self.n > 1 and mean > 0 else 0):
-                y = self.y[self.rows[i], output]
-                impurity += true_weight(self, i) / weight * deviance(y, mean, y - mean)
+                y = self.y[self.rows[i], output] / unit
+                impurity += true_weight(self, i) / weight * deviance(y, mean, y - mean) * unit
         return max(impurity, 0.0) / self.n_outputs
 
 
