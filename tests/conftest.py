@@ -1,10 +1,14 @@
 """Property-based tests draw the same examples on every run. `--hypothesis-profile=thorough` draws many new ones."""
 
+import os
 import signal
+import sys
 import sysconfig
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from treeforge._kernels.common import pages
 
 settings.register_profile(
     "seeded",
@@ -18,6 +22,13 @@ settings.register_profile("thorough", settings.get_profile("seeded"), derandomiz
 settings.load_profile("seeded")
 
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts out ignoring Ctrl-C
+
+
+@pytest.fixture(autouse=True, scope="session")
+def unmapped_under_sanitizer():
+    """The address sanitizer guards only what `malloc` gives."""
+    if "ASAN_OPTIONS" in os.environ:
+        pages.MAPPED_BYTES = sys.maxsize
 
 
 @pytest.hookimpl(wrapper=True)

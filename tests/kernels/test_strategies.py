@@ -168,3 +168,13 @@ def test_a_wide_sparse_table_grows_the_same_trees_as_its_dense_form(criterion, r
     dense = case.grow(X, targets, sampling, strategy=PLAIN, **settings)
     is_same = case.grow(sparse.csc_array(X), targets, sampling, **settings) == dense
     assert is_same
+
+
+def test_a_categorical_feature_may_follow_a_full_word_of_codes():
+    case = Case("squared_error", 3000)
+    _, targets, sampling = case.make()
+    X = np.random.default_rng(0).integers([200, 200, 200, 200, 3], size=(3000, 5)).astype(float)  # 4 x 8 bits
+    settings = {"n_levels": np.int32([0, 0, 0, 0, 3]), "random_thresholds": True}
+    from_values = case.grow(X, targets, sampling, n_trees=0, strategy=PLAIN, **settings)
+    is_same = case.grow(X, targets, sampling, strategy=ONE_CUT, **settings) == from_values
+    assert is_same

@@ -61,7 +61,7 @@ cdef locate_codes(BatchFeatures self, FeatureCodes features):
         column = &features.features[f]
         table.places[f] = CodePlace(column.by_row - table.by_row, column.shift, column.mask, column.has_missing)
         n_coarse += column.mask < 1 << COARSE_BITS
-    if 4 * n_coarse >= n_features:
+    if 4 * n_coarse >= n_features:  # fewer do not repay a pass over whole rows
         table.differences = <uint8_t*>self.reserve(simd.lanes * table.row_pitch, sizeof(uint8_t))
 
 
@@ -87,7 +87,7 @@ cdef inline int order_levels(BatchFeatures self, Batch* batch, int round, int la
     cdef Py_ssize_t i, n = batch.sizes[lane], lanes = simd.lanes
     self.features.visit(batch.rows + batch.starts[lane], batch.starts[lane], n, batch.seeds[lane])
     cdef int32_t cut = self.features.order_few_rows(batch.features[round][lane], batch.draws[round][lane], codes)
-    batch.missing[lane], batch.varies[lane] = NO_MISSING, cut > 0
+    batch.may_be_missing[lane], batch.missing[lane], batch.varies[lane] = False, NO_MISSING, cut > 0
     for i in range(n if self.features.random_thresholds else 0):
         codes[i] = codes[i] >= cut
     for i in range(batch.n):

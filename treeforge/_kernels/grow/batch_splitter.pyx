@@ -5,7 +5,7 @@ from treeforge._kernels.grow.batch_features cimport can_read
 from treeforge._kernels.grow.feature_codes cimport FEW_ROWS
 from treeforge._kernels.grow.ordering cimport MISSING_LEFT, NO_MISSING
 from treeforge._kernels.grow.tree_rows cimport COUNT_LIST
-from treeforge._kernels.simd.vectors cimport BATCH_DRAWS, BATCH_ROWS, simd
+from treeforge._kernels.simd.vectors cimport BATCH_DRAWS, BATCH_PITCH, BATCH_ROWS, simd
 
 cdef enum:
     FEW_WORDS = 8  # of a sketch; a batch takes as many as its most varied node
@@ -17,7 +17,7 @@ cdef class BatchSplitter(Workspace):
     def __init__(self, Splitter splitter, settings):
         self.splitter, self.criterion, self.tree_rows = splitter, splitter.criterion, splitter.criterion.tree_rows
         self.features, self.waiting = BatchFeatures(splitter.features), WaitingNodes(simd.lanes)
-        cdef int n_words = self.criterion.max_sketch_words, n_cells = (BATCH_ROWS + 4) * simd.lanes
+        cdef int n_words = self.criterion.max_sketch_words, n_cells = BATCH_PITCH * simd.lanes
         self.most_rows = min(settings.strategy.batch_rows // (2 if n_words > FEW_WORDS else 1), BATCH_ROWS)
         self.most_rows = min(self.most_rows, self.criterion.screen_rows)
         if settings.n_levels is not None and not settings.random_thresholds:

@@ -11,12 +11,12 @@ from treeforge._kernels.simd.compiler cimport prefetch
 from treeforge._kernels.table.sparse_entries cimport Found, SparseEntries
 
 cdef enum:
-    BATCH = 512  # of draws
-    EXTRA_BATCH = 32  # of those beyond `max_features`, which end with the first feature that varies
+    DRAWS_AT_ONCE = 512
+    EXTRA_DRAWS = 32  # at once, of those beyond `max_features`, which end with the first feature that varies
 
 
 cdef class SparseSplitter(Splitter):
-    """Draws the same features as `Splitter`, but in large batches, since most have too few entries in a node to win."""
+    """Draws the same features as `Splitter`, but many at once, since most have too few entries in a node to win."""
 
     cdef Survey survey
     cdef SparseEntries entries
@@ -24,13 +24,13 @@ cdef class SparseSplitter(Splitter):
     cdef SparseSearch sparse
     cdef int last_draw  # that can still matter in the node
 
-    # The features of a batch that may vary.
-    cdef int32_t candidates[BATCH]
-    cdef int32_t candidate_draws[BATCH]
+    # The features last drawn that may vary.
+    cdef int32_t candidates[DRAWS_AT_ONCE]
+    cdef int32_t candidate_draws[DRAWS_AT_ONCE]
 
     # Those of them whose entries were last found.
-    cdef Found columns[BATCH]
-    cdef double upper_bounds[BATCH]
+    cdef Found columns[DRAWS_AT_ONCE]
+    cdef double upper_bounds[DRAWS_AT_ONCE]
 
     def __init__(self, features, constants, settings, index):
         Splitter.__init__(self, features, constants, settings)
@@ -54,9 +54,9 @@ cdef class SparseSplitter(Splitter):
         self.sparse.start_node(node.seed)
         while n_drawn < self.last_draw:
             is_extra = n_drawn >= self.max_features
-            size = <int>EXTRA_BATCH if is_extra else min(self.max_features - n_drawn, <int>BATCH)
+            size = <int>EXTRA_DRAWS if is_extra else min(self.max_features - n_drawn, <int>DRAWS_AT_ONCE)
             size = min(size, self.last_draw - n_drawn)
-            try_candidates(self, draw_batch(self, n_drawn, n_drawn + size), is_extra or self.bounds is None)
+            try_candidates(self, draw_candidates(self, n_drawn, n_drawn + size), is_extra or self.bounds is None)
             n_drawn += size
             count_work(&self.criterion.work, size)
         undo_draws(self, n_drawn)
@@ -101,7 +101,7 @@ cdef inline int try_column(SparseSplitter self, const Found* column, int draw) e
     return 0
 
 
-cdef inline int draw_batch(SparseSplitter self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+cdef inline int draw_candidates(SparseSplitter self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
     """Return the number of candidates. Nothing here branches, so the reads of many features overlap."""
     cdef const int32_t* drawn = self.drawn
     cdef int32_t* draws = self.candidate_draws

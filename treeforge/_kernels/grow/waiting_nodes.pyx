@@ -12,7 +12,7 @@ cdef class WaitingNodes(Workspace):
     def __init__(self, Py_ssize_t lanes):
         cdef int n, pile = 0, smallest = 0
         for n in range(BATCH_ROWS + 1):
-            if 4 * n > 5 * smallest:
+            if 4 * n > 5 * smallest:  # a batch costs as much as if all its nodes were the largest
                 pile, smallest = pile + 1, n
             self.pile_of[n] = pile
         self.lanes, self.pitch = lanes, 3 * lanes + 1

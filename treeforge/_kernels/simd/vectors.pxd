@@ -17,6 +17,7 @@ cdef extern from "simd/fit/routines.h" nogil:
         SKETCH_RESPONSES "TF_SKETCH_RESPONSES"
         MOST_LANES "TF_MOST_LANES"
         BATCH_ROWS "TF_BATCH_ROWS"
+        BATCH_PITCH "TF_BATCH_PITCH"
         BATCH_DRAWS "TF_BATCH_DRAWS"
         WHERE_MISSING "TF_WHERE_MISSING"
         ALWAYS "TF_ALWAYS"
@@ -107,7 +108,7 @@ cdef extern from "simd/fit/routines.h" nogil:
         const int32_t* counts
         const int32_t* drawable
         const double* real_weights
-        int32_t[MOST_LANES] starts, sizes, varies, missing, rounds, cuts
+        int32_t[MOST_LANES] starts, sizes, varies, may_be_missing, missing, rounds, cuts
         uint64_t seeds[MOST_LANES]
         int32_t[BATCH_DRAWS][MOST_LANES] features, draws
         int32_t* codes

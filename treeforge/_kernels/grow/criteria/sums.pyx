@@ -120,6 +120,7 @@ cdef class Sums(Criterion):
         return 0
 
     cdef void fix_terms(self, Py_ssize_t output) noexcept nogil:
+        """The last vector may run on into the next output's terms, so the outputs must come in order."""
         cdef double* targets = self.targets + output * self.capacity
         cdef int64_t* terms = self.terms + output * self.capacity
         cdef double origin = self.origins[output]

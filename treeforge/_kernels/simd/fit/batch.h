@@ -1,23 +1,23 @@
 /* A batch of small nodes, one in each lane. Vector `i` of an array holds row `i` of every node, so no step crosses lanes,
  * and all the nodes share its cost. A node with fewer rows than the largest repeats its first, with no weight. */
 
-enum { BATCH_PITCH = TF_BATCH_ROWS + 4, BEST_PLACE = BATCH_PITCH - 1 };
+enum { BEST_PLACE = TF_BATCH_PITCH - 1 };
 
 /* One word of the nodes' sketches, which are those of tf_sketch. */
 typedef struct {
     ints total;
     floats origin;
-    ints of_row[BATCH_PITCH], of_cut[BATCH_PITCH]; /* BEST_PLACE has the sums of the best cut so far */
+    ints of_row[TF_BATCH_PITCH], of_cut[TF_BATCH_PITCH]; /* BEST_PLACE has the sums of the best cut so far */
 } batch_word;
 
 /* The best cut so far, and the highest gain of any `rival` that need not gain just the same. Gains are the bits of floats. */
-typedef struct { ints gain, rival, cut, round, missing, codes[BATCH_PITCH]; } batch_leader;
+typedef struct { ints gain, rival, cut, round, missing, codes[TF_BATCH_PITCH]; } batch_leader;
 
 typedef struct {
     int kind, n_sums, n_words, is_packed, needs_positive_sums;
     ints sizes, is_mixed, weight, weight_error;
     floats unsplit, slack;
-    ints rows[BATCH_PITCH], weights[BATCH_PITCH], classes[BATCH_PITCH]; /* the last has a bit for each slot */
+    ints rows[TF_BATCH_PITCH], weights[TF_BATCH_PITCH], classes[TF_BATCH_PITCH]; /* the last has a bit for each slot */
     batch_leader best;
     batch_word words[];
 } batch_room;
@@ -26,7 +26,7 @@ INLINE mask has_row(const batch_room *room, int i) { return below(splat(i), room
 
 /* Turns each node's stretch of a list into a lane. What a short node reads past its own is dropped. */
 INLINE void read_across(const tf_batch *batch, const int32_t *list, ints *items) {
-    int32_t quads[BATCH_PITCH * LANES];
+    int32_t quads[TF_BATCH_PITCH * LANES];
     const ptrdiff_t n = batch->n;
     for (ptrdiff_t i = 0; i < n; i += 4)
         for (int lane = 0; lane < LANES; lane++) memcpy(quads + i * LANES + 4 * lane, list + batch->starts[lane] + i, sizeof(quad));

@@ -1,6 +1,6 @@
 /* Reading the features of one round, a different one in each lane. A lane that has none reads the first. */
 
-/* Fills `codes` from the table by row, and tells in `missing` whether code zero is a missing value. */
+/* Fills `codes` and `may_be_missing` from the table by row. */
 ROUTINE void read_batch_codes(tf_batch *batch, int round) {
     const code_places place = find_places(&batch->table, batch->features[round]);
     const wrapping *rows = (const wrapping *)((batch_room *)batch->room)->rows;
@@ -8,7 +8,7 @@ ROUTINE void read_batch_codes(tf_batch *batch, int round) {
     const ptrdiff_t n = batch->n;
     const uint32_t pitch = batch->table.row_pitch;
     ints *codes = (ints *)batch->codes;
-    store(batch->missing, place.has_missing);
+    store(batch->may_be_missing, place.has_missing);
     for (ptrdiff_t i = 0; i < n; i++) codes[i] = (ints)(rows[i] * pitch + (wrapping)place.byte);
     for (ptrdiff_t i = 0; i < n; i++) codes[i] = fetch(by_row, 1, (const int32_t *)(codes + i), LANES) >> place.shift & place.mask;
 }

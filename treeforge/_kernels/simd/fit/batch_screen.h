@@ -102,7 +102,7 @@ INLINE void challenge(tf_batch *batch, const ints *codes, int round, challenger 
 TARGET static void try_ordering(tf_batch *batch, const ints *codes, int round, ints floor, ints missing) {
     batch_room *room = batch->room;
     const ptrdiff_t n = batch->n;
-    ints gains[BATCH_PITCH], top = splat(-1), highest = splat(-1);
+    ints gains[TF_BATCH_PITCH], top = splat(-1), highest = splat(-1);
     for (int w = 0; w < room->n_words; w++) add_up_across(codes, n, room->words + w);
     score_any_across(batch, n, gains);
     for (ptrdiff_t i = 0; i < n; i++) top = larger(top, gains[i] = pick(below(floor, codes[i]), gains[i], splat(-1)));
@@ -138,7 +138,7 @@ INLINE mask note_varying(tf_batch *batch, int round, mask varies) {
 
 /* Tries all the cuts of `codes`, with missing values on either side. */
 ROUTINE void try_batch_codes(tf_batch *batch, int round) {
-    const mask may_be_missing = below(splat(0), load(batch->missing));
+    const mask may_be_missing = below(splat(0), load(batch->may_be_missing));
     const ints *codes = (const ints *)batch->codes;
     const ptrdiff_t n = batch->n;
     ints low = codes[0], high = low;
@@ -148,7 +148,7 @@ ROUTINE void try_batch_codes(tf_batch *batch, int round) {
         if (lane_bits(varies)) try_ordering(batch, codes, round, pick(varies, low, high), splat(TF_NO_MISSING));
         return;
     }
-    ints moved[BATCH_PITCH]; /* with the missing values last */
+    ints moved[TF_BATCH_PITCH]; /* with the missing values last */
     low = high + 1;
     for (ptrdiff_t i = 0; i < n + 3; i++) moved[i] = pick(has_missing & equal(codes[i], splat(0)), high + 1, codes[i]);
     for (ptrdiff_t i = 0; i < n; i++) low = smaller(low, moved[i]);

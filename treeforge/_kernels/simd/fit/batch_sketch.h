@@ -39,10 +39,8 @@ INLINE void put_weights_first(batch_room *room, int n) {
     room->words[0].total = room->weight << 8 | room->sizes;
 }
 
-/* As `finish_responses`. */
 INLINE void finish_batch_responses(batch_room *room, floats full, floats rounding, floats sensitivity) {
-    const floats error = (float)room->n_sums * (FLOAT_ERROR + rounding + to_floats(room->weight_error) * (2.0f / ROUNDED_WEIGHT));
-    room->slack = error * full * (room->kind == TF_DEVIANCE ? sensitivity : full);
+    room->slack = RESPONSE_SLACK(room, to_floats(room->weight_error), full, rounding, sensitivity);
     room->n_words = room->n_sums + !room->is_packed;
 }
 
@@ -67,8 +65,7 @@ INLINE void sketch_batch_bytes(const tf_batch *batch, batch_room *room, const in
     floats terms = {0};
     for (int k = 1; k <= room->n_sums; k++) terms += class_term(room->kind, room->words[k / 4].total >> k % 4 * 8 & 255);
     room->unsplit = room->kind == TF_ENTROPY ? terms - times_logarithm(weight) : terms / whole;
-    room->slack = room->kind == TF_ENTROPY ? ENTROPY_SLACK * whole
-                                           : (floats)pick(below(splat(EXACT_GINI_WEIGHT), weight), (ints)(GINI_SLACK * whole), splat(0));
+    room->slack = class_slack(room->kind, weight);
 }
 
 INLINE void sketch_batch_indicators(const tf_batch *batch, batch_room *room, const ints *classes) {
@@ -95,7 +92,7 @@ INLINE mask are_pure(ints classes, int n_outputs) {
 /* For at most 32 slots. Each node numbers its own classes. */
 ROUTINE int sketch_batch_classes(tf_batch *batch, const int32_t *slots, size_t pitch, int kind) {
     batch_room *room = open_batch(batch);
-    ints labels[BATCH_PITCH], classes[1 + 32 + 3], present = {0};
+    ints labels[TF_BATCH_PITCH], classes[1 + 32 + 3], present = {0};
     for (int output = 0; output < batch->n_outputs; output++) {
         read_across(batch, slots + output * pitch, labels);
         for (int i = 0; i < batch->n; i++)
@@ -103,7 +100,7 @@ ROUTINE int sketch_batch_classes(tf_batch *batch, const int32_t *slots, size_t p
     }
     room->is_mixed = pick(are_pure(present, batch->n_outputs), splat(0), splat(1));
     int count = 0;
-    for (; lane_bits(~equal(present, splat(0)) & first_lanes(LANES)); present = without_lowest_bit(present))
+    for (; lane_bits(~equal(present, splat(0))); present = without_lowest_bit(present))
         classes[++count] = present ^ without_lowest_bit(present);
     classes[0] = classes[count + 1] = classes[count + 2] = classes[count + 3] = splat(0);
     room->kind = kind, room->n_sums = count, room->is_packed = room->needs_positive_sums = 0;

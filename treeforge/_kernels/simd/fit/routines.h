@@ -64,7 +64,7 @@ typedef struct {
     tf_queued queue[TF_SCREEN_ORDERINGS];
 } tf_screen;
 
-enum { TF_MOST_LANES = 16, TF_BATCH_ROWS = 128, TF_BATCH_DRAWS = 64 };
+enum { TF_MOST_LANES = 16, TF_BATCH_ROWS = 128, TF_BATCH_PITCH = TF_BATCH_ROWS + 4, TF_BATCH_DRAWS = 64 };
 typedef enum { TF_NO_MISSING, TF_MISSING_RIGHT, TF_MISSING_LEFT } tf_missing_side;
 
 /* Where a feature's code lies in a row of the table. */
@@ -97,7 +97,8 @@ typedef struct {
 
     /* In each round a node tries one feature, or none (-1). Its codes and its values go row by row, each with all lanes. */
     int32_t features[TF_BATCH_DRAWS][TF_MOST_LANES], draws[TF_BATCH_DRAWS][TF_MOST_LANES];
-    int32_t *codes, varies[TF_MOST_LANES], missing[TF_MOST_LANES];
+    int32_t *codes, varies[TF_MOST_LANES];
+    int32_t may_be_missing[TF_MOST_LANES], missing[TF_MOST_LANES]; /* whether code zero is; the side that those go to */
     double *values, thresholds[TF_BATCH_DRAWS][TF_MOST_LANES];
     unsigned unfinished; /* those that must draw more, since nothing has varied */
 

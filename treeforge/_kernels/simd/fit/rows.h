@@ -1,6 +1,6 @@
 /* Fetching, choosing and moving a node's rows. */
 
-enum { LONG_LIST = 400, AHEAD = 64 /* a store that spans two cache lines stalls unless both have been fetched */ };
+enum { AHEAD = 64 }; /* a store that spans two cache lines stalls unless both have been fetched */
 
 /* Stores the last vector of codes, of which `count` matter, and gives the span of all. */
 INLINE tf_span finish_codes(ints code, int count, ints low, ints high, int32_t *codes) {
@@ -121,10 +121,10 @@ INLINE int partition_lists(const int32_t *codes, int n, int32_t cut, int32_t *li
 }
 
 /* In each list, moves the items below the cut to the front, keeping both sides in order. Returns their number.
- * `scratch` has as many lists, in the same buffer. Where stores are the limit, long lists go one by one, to stay in the cache. */
+ * `scratch` has as many lists, in the same buffer. Where stores are the limit, the lists go one by one, to stay in the cache. */
 ROUTINE int partition(const int32_t *codes, int n, int32_t cut, int32_t *lists, int n_lists, size_t pitch, int32_t *scratch) {
     if (n <= LANES) return partition_lanes(codes, n, cut, lists, n_lists, pitch);
-    if (n < LONG_LIST || LANES < 16) return partition_lists(codes, n, cut, lists, n_lists, pitch, scratch);
+    if (LANES < 16) return partition_lists(codes, n, cut, lists, n_lists, pitch, scratch);
     int n_left = 0;
     for (; n_lists--; lists += pitch) n_left = partition_lists(codes, n, cut, lists, 1, pitch, scratch);
     return n_left;

@@ -13,6 +13,11 @@ enum { EXACT_GINI_WEIGHT = 36 };
  * Entropy has terms of twice the weight in all, each off by 1 / 8000. */
 static const float GINI_SLACK = 1e-5f, ENTROPY_SLACK = 4e-4f;
 
+INLINE floats class_slack(int kind, ints weight) {
+    if (kind == TF_ENTROPY) return ENTROPY_SLACK * to_floats(weight);
+    return GINI_SLACK * to_floats(pick(below(splat(EXACT_GINI_WEIGHT), weight), weight, splat(0)));
+}
+
 INLINE mask is_of_class(const int32_t *slots, int n_outputs, size_t pitch, int32_t slot) {
     mask is_own = equal(load(slots), splat(slot));
     for (int output = 1; output < n_outputs; output++) is_own |= equal(load(slots + output * pitch), splat(slot));
@@ -56,12 +61,12 @@ ROUTINE int sketch_classes(const int32_t *counts, const int32_t *classes, tf_ske
     }
     node->commonest = classes[(heaviest & 0xFFFF) - 1];
     if (node->kind == TF_ENTROPY) {
-        node->unsplit = -times_logarithm(splat(node->weight))[0], node->slack = ENTROPY_SLACK * node->weight;
+        node->unsplit = -times_logarithm(splat(node->weight))[0];
         for (size_t k = 1; k <= n_classes; k++) node->unsplit += times_logarithm(splat(byte_of(node->totals, 1, k)))[0];
     } else {
         node->unsplit = (float)squares / node->weight;
-        node->slack = node->weight > EXACT_GINI_WEIGHT ? GINI_SLACK * node->weight : 0;
     }
+    node->slack = class_slack(node->kind, splat(node->weight))[0];
     return 1;
 }
 

@@ -55,10 +55,14 @@ INLINE int weigh_rows(const tf_rows *rows, tf_sketch *node, int32_t *weights) {
 }
 
 /* A response of one in all rows would sum to `full`. A gain is off by float32, by the `rounding` of the responses and by that
- * of the weights. A deviance multiplies those by its `sensitivity`, which is the most that its logarithms can be. */
+ * of the weights. A deviance multiplies those by its `sensitivity`, which is the most that its logarithms can be.
+ * It serves one node's numbers, and a batch's vectors. */
+#define RESPONSE_SLACK(node, weight_error, full, rounding, sensitivity) \
+    ((float)node->n_sums * (FLOAT_ERROR + rounding + weight_error * (2.0f / ROUNDED_WEIGHT)) * full \
+     * (node->kind == TF_DEVIANCE ? sensitivity : full))
+
 INLINE void finish_responses(tf_sketch *node, float full, float rounding, float sensitivity) {
-    const float error = node->n_sums * (FLOAT_ERROR + rounding + node->weight_error * (2.0f / ROUNDED_WEIGHT));
-    node->slack = error * full * (node->kind == TF_DEVIANCE ? sensitivity : full);
+    node->slack = RESPONSE_SLACK(node, node->weight_error, full, rounding, sensitivity);
     node->n_words = node->n_sums + !node->is_packed;
 }
 
