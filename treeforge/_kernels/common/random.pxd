@@ -9,7 +9,7 @@ cdef extern from "simd/random.h" nogil:
     uint64_t next_bits "tf_next_bits"(uint64_t* state)
     uint64_t next_scaled "tf_next_scaled"(uint64_t* state, uint32_t n)
     double next_fraction "tf_next_fraction"(uint64_t* state)
-    double next_threshold "tf_next_threshold"(uint64_t* state, double low, double high)
+    double threshold_at "tf_threshold_at"(double fraction, double low, double high)
 
 
 cdef inline uint32_t next_below(uint64_t* state, uint32_t n) noexcept nogil:

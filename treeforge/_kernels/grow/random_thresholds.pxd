@@ -4,7 +4,7 @@ from cython cimport floating
 from libc.stdint cimport int32_t, uint64_t
 
 from treeforge._kernels.common.numbers cimport bit_length
-from treeforge._kernels.common.random cimport mix, next_below, next_threshold
+from treeforge._kernels.common.random cimport mix, next_below, next_fraction, threshold_at
 from treeforge._kernels.grow.ordering cimport MISSING_LEFT, MISSING_RIGHT, NO_MISSING, Ordering
 from treeforge._kernels.simd.compiler cimport prefetch
 from treeforge._kernels.simd.vectors cimport Extent, Queued, Screen, Span
@@ -19,7 +19,7 @@ cdef inline bint draw_threshold(Ordering* ordering, Extent extent, uint64_t rand
     """Tell whether the feature varies. If so, set the threshold and the side of the missing values."""
     if not (extent.low < extent.high or (extent.low == extent.high and extent.has_missing)):
         return False
-    ordering.threshold = next_threshold(&random, extent.low, extent.high)
+    ordering.threshold = threshold_at(next_fraction(&random), extent.low, extent.high)
     cdef bint missing_left = extent.has_missing and extent.low < extent.high and next_below(&random, 2)
     ordering.missing = NO_MISSING if not extent.has_missing else MISSING_LEFT if missing_left else MISSING_RIGHT
     return True
@@ -61,7 +61,7 @@ cdef inline void draw_queued_cuts(
     cdef uint64_t random
     for k in range(first, screen.count):
         values, random = values_of[queue[k].draw.feature], mix(node_seed - queue[k].draw.number)
-        queue[k].threshold = next_threshold(&random, values[queue[k].span.low], values[queue[k].span.high])
+        queue[k].threshold = threshold_at(next_fraction(&random), values[queue[k].span.low], values[queue[k].span.high])
     if n > COMPARED_ROWS:
         find_cuts(queue + first, screen.count - first, values_of)
         return

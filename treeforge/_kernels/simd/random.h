@@ -26,9 +26,9 @@ TF_ALWAYS_INLINE uint64_t tf_next_scaled(uint64_t *state, uint32_t n) {
     return (bits >> 32) * n + ((bits & UINT32_MAX) * n >> 32);
 }
 
-/* Uniform from `low` to below `high`, or else `low`. An infinity is split off first, since no draw is uniform up to it. */
-TF_ALWAYS_INLINE double tf_next_threshold(uint64_t *state, double low, double high) {
-    const double fraction = tf_next_fraction(state), between = low * (1 - fraction) + high * fraction;
+/* From `low` to below `high`, or else `low`. An infinity is split off first, since no draw is uniform up to it. */
+TF_ALWAYS_INLINE double tf_threshold_at(double fraction, double low, double high) {
+    const double between = low * (1 - fraction) + high * fraction;
     const double threshold = high > DBL_MAX ? DBL_MAX : between;
     return ((low <= threshold) & (threshold < high) ? threshold : low) + 0.0; /* the sign of a lowest zero depends on the lanes */
 }

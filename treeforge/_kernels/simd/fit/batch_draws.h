@@ -71,17 +71,22 @@ ROUTINE int draw_batch_features(tf_batch *batch) {
     return largest(n_rounds);
 }
 
-/* As `draw_threshold` does. Returns the sides of the missing values. */
-INLINE ints draw_thresholds(tf_batch *batch, int round, const double *lows, const double *highs, mask has_missing) {
-    double *restrict thresholds = batch->thresholds[round];
-    int32_t sides[LANES];
-    uint64_t states[LANES];
+/* A round's random numbers. They are drawn before its values are read, since neither then waits for the other. */
+typedef struct { uint64_t states[LANES]; double fractions[LANES]; } round_draws;
+
+INLINE void draw_fractions(const tf_batch *batch, int round, round_draws *drawn) {
     for (int lane = 0; lane < LANES; lane++) {
-        states[lane] = tf_mix(batch->seeds[lane] - batch->draws[round][lane]);
-        thresholds[lane] = tf_next_threshold(states + lane, lows[lane], highs[lane]);
+        drawn->states[lane] = tf_mix(batch->seeds[lane] - batch->draws[round][lane]);
+        drawn->fractions[lane] = tf_next_fraction(drawn->states + lane);
     }
+}
+
+/* As `draw_threshold` does. Returns the sides of the missing values. */
+INLINE ints place_thresholds(round_draws *drawn, const double *lows, const double *highs, mask has_missing, double *thresholds) {
+    int32_t sides[LANES];
+    for (int lane = 0; lane < LANES; lane++) thresholds[lane] = tf_threshold_at(drawn->fractions[lane], lows[lane], highs[lane]);
     if (!lane_bits(has_missing)) return splat(TF_NO_MISSING);
     for (int lane = 0; lane < LANES; lane++)
-        sides[lane] = TF_MISSING_RIGHT + ((lows[lane] < highs[lane]) & tf_next_bits(states + lane) >> 63);
+        sides[lane] = TF_MISSING_RIGHT + ((lows[lane] < highs[lane]) & tf_next_bits(drawn->states + lane) >> 63);
     return pick(has_missing, load(sides), splat(TF_NO_MISSING));
 }

@@ -42,6 +42,8 @@ INLINE longs fetch_values(const int are_singles, tf_batch *batch, int round, int
 ROUTINE void read_batch_sides(tf_batch *batch, int round) {
     double lows[LANES], highs[LANES];
     longs misses[2], differs[2];
+    round_draws drawn;
+    draw_fractions(batch, round, &drawn);
     if (batch->table.by_code) read_batch_codes(batch, round);
     for (int half = 0; half < 2; half++) {
         misses[half] = batch->table.has_singles ? fetch_values(1, batch, round, half, lows, highs)
@@ -50,7 +52,7 @@ ROUTINE void read_batch_sides(tf_batch *batch, int round) {
         differs[half] = (low < high) | (misses[half] & (low == high));
     }
     const mask has_missing = join_halves(misses[0], misses[1]);
-    const ints missing = draw_thresholds(batch, round, lows, highs, has_missing);
+    const ints missing = place_thresholds(&drawn, lows, highs, has_missing, batch->thresholds[round]);
     store(batch->varies, pick(join_halves(differs[0], differs[1]), splat(1), splat(0))), store(batch->missing, missing);
 
     const doubles *values = (const doubles *)batch->values;
