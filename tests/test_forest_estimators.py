@@ -9,6 +9,7 @@ from sklearn.model_selection import train_test_split
 
 import treeforge as tf
 from estimator_cases import FORESTS, assert_same_trees, each, each_criterion, make, make_data, outputs
+from treeforge._kernels.common.pages import MAPPED_BYTES
 
 
 @pytest.mark.parametrize("load", [load_breast_cancer, load_wine])
@@ -61,6 +62,16 @@ def test_worker_processes_give_the_same_bits_as_threads(kind):
     expected = results(forest.fit(X, y), X)
     with joblib.parallel_config(backend="loky", n_jobs=2, max_nbytes=1):  # all arrays arrive as read-only maps
         assert results(forest.fit(X, y), X) == expected
+
+
+def test_mapped_codes_reach_worker_processes():
+    """joblib takes an array whose base is a mapping for one that has a file."""
+    X = np.random.default_rng(0).random((MAPPED_BYTES // 100, 60))
+    forest = tf.RandomForestRegressor(2, max_depth=2, n_jobs=2, random_state=0)
+    expected = forest.fit(X, X[:, 0]).predict(X[:50])
+    with joblib.parallel_config(backend="loky"):
+        forest.fit(X, X[:, 0])
+    assert np.array_equal(forest.predict(X[:50]), expected)
 
 
 @each(FORESTS)
