@@ -30,7 +30,8 @@ TF_ALWAYS_INLINE uint64_t tf_next_scaled(uint64_t *state, uint32_t n) {
 TF_ALWAYS_INLINE double tf_threshold_at(double fraction, double low, double high) {
     const double between = low * (1 - fraction) + high * fraction;
     const double threshold = high > DBL_MAX ? DBL_MAX : between;
-    return ((low <= threshold) & (threshold < high) ? threshold : low) + 0.0; /* the sign of a lowest zero depends on the lanes */
+    const int is_inside = (low <= threshold) & (threshold < high);
+    return (is_inside ? threshold : low) + 0.0; /* the sign of a lowest zero depends on the lanes */
 }
 
 #endif
