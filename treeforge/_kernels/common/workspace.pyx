@@ -2,12 +2,10 @@ from libc.stdint cimport uintptr_t
 
 from treeforge._kernels.common.addresses cimport address
 from treeforge._kernels.common.buffer cimport zeroed_buffer
+from treeforge._kernels.simd.compiler cimport CACHE_LINE
 from treeforge._kernels.simd.vectors cimport PADDING
 
 from treeforge._kernels.common import pages
-
-cdef enum:
-    CACHE_LINE = 64
 
 cdef Py_ssize_t MAPPED_BYTES = pages.MAPPED_BYTES
 

@@ -6,11 +6,10 @@ from libc.stdint cimport int32_t, uint64_t
 from treeforge._kernels.common.numbers cimport bit_length
 from treeforge._kernels.common.random cimport mix, next_below, next_fraction, threshold_at
 from treeforge._kernels.grow.ordering cimport MISSING_LEFT, MISSING_RIGHT, NO_MISSING, Ordering
-from treeforge._kernels.simd.compiler cimport prefetch
+from treeforge._kernels.simd.compiler cimport CACHE_LINE, prefetch
 from treeforge._kernels.simd.vectors cimport Extent, Queued, Screen, Span
 
 cdef enum:
-    CACHE_LINE = 64
     LAST_LINES = 8
     COMPARED_ROWS = 32  # up to here, looking at each row's value is quicker than bisecting the codes
 

@@ -2,6 +2,9 @@
 
 from libc.stdint cimport uint32_t, uint64_t
 
+cdef enum:
+    CACHE_LINE = 64  # bytes
+
 cdef extern from "simd/compiler.h" nogil:
     void prefetch "tf_prefetch"(const void* address)
     void prefetch_far "tf_prefetch_far"(const void* address)

@@ -8,7 +8,7 @@ from treeforge._kernels.common.interrupt cimport count_work
 from treeforge._kernels.common.numbers cimport bit_length
 from treeforge._kernels.common.sorting cimport Sorter
 from treeforge._kernels.common.workspace cimport Workspace
-from treeforge._kernels.simd.compiler cimport prefetch_far
+from treeforge._kernels.simd.compiler cimport CACHE_LINE, prefetch_far
 from treeforge._kernels.simd.vectors cimport PADDING
 from treeforge._kernels.table.cells cimport FLOAT32, FLOAT64, Cells, read_cell
 from treeforge._kernels.table.columns cimport Columns
@@ -18,7 +18,6 @@ import numpy as np
 
 cdef enum:
     TILE_ROWS = 128  # rows of a transposition that stay in the first-level cache
-    CACHE_LINE = 64
 
 
 cdef class Presorter(Workspace):
